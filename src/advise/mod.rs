@@ -1,0 +1,1 @@
+//! Key statistics to ranked remedies.

@@ -1,0 +1,1 @@
+//! Beyond this machine: projection, real Spark and event logs.

@@ -1,0 +1,1 @@
+//! Runs a plan as stages of tasks on pinned workers.

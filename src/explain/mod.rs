@@ -1,0 +1,1 @@
+//! What Spark would do with a join, and why, without running it.

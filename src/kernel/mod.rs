@@ -1,0 +1,1 @@
+//! Loops over slices. Nothing here knows of threads, files, clocks or plans.

@@ -1,0 +1,1 @@
+//! The plain join that every benchmark is checked against.

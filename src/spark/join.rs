@@ -1,0 +1,137 @@
+//! Spark's vocabulary for joins.
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray, VariantNames};
+
+/// One of the two inputs of a join.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Side {
+    Left,
+    Right,
+}
+
+impl Side {
+    pub const BOTH: [Side; 2] = [Side::Left, Side::Right];
+
+    pub fn other(self) -> Side {
+        match self {
+            Side::Left => Side::Right,
+            Side::Right => Side::Left,
+        }
+    }
+}
+
+/// One value for each [`Side`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sides<T> {
+    pub left: T,
+    pub right: T,
+}
+
+impl<T> Sides<T> {
+    pub fn from_fn(mut make: impl FnMut(Side) -> T) -> Self {
+        Sides { left: make(Side::Left), right: make(Side::Right) }
+    }
+
+    pub fn try_from_fn<E>(mut make: impl FnMut(Side) -> Result<T, E>) -> Result<Self, E> {
+        Ok(Sides { left: make(Side::Left)?, right: make(Side::Right)? })
+    }
+
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Sides<U> {
+        Sides { left: convert(self.left), right: convert(self.right) }
+    }
+
+    pub fn as_ref(&self) -> Sides<&T> {
+        Sides { left: &self.left, right: &self.right }
+    }
+}
+
+impl<T> Index<Side> for Sides<T> {
+    type Output = T;
+
+    fn index(&self, side: Side) -> &T {
+        match side {
+            Side::Left => &self.left,
+            Side::Right => &self.right,
+        }
+    }
+}
+
+impl<T> IndexMut<Side> for Sides<T> {
+    fn index_mut(&mut self, side: Side) -> &mut T {
+        match side {
+            Side::Left => &mut self.left,
+            Side::Right => &mut self.right,
+        }
+    }
+}
+
+/// Which rows a join returns. `Semi` and `Anti` are Spark's left semi and left anti.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantArray,
+    VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum JoinType {
+    #[default]
+    Inner,
+    Left,
+    Right,
+    Full,
+    Semi,
+    Anti,
+    Cross,
+}
+
+impl JoinType {
+    /// Whether rows of `side` that match nothing are output. Only such a side shuffles null keys.
+    pub fn preserves(self, side: Side) -> bool {
+        match side {
+            Side::Left => matches!(self, JoinType::Left | JoinType::Full | JoinType::Anti),
+            Side::Right => matches!(self, JoinType::Right | JoinType::Full),
+        }
+    }
+
+    /// Whether the output is matched pairs, rather than left rows alone.
+    pub fn outputs_pairs(self) -> bool {
+        !matches!(self, JoinType::Semi | JoinType::Anti)
+    }
+}
+
+/// Spark's physical join operators, named as in its plans.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantArray,
+)]
+pub enum Operator {
+    BroadcastHashJoin,
+    ShuffledHashJoin,
+    SortMergeJoin,
+    BroadcastNestedLoopJoin,
+    CartesianProduct,
+}

@@ -1,0 +1,1 @@
+//! Key counts, and what follows from them without running a join.

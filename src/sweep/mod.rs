@@ -1,0 +1,1 @@
+//! The grid of cells behind `cargo bench` and `joinlab sweep`.

@@ -1,0 +1,1 @@
+//! Projection, event logs and real Spark.

@@ -1,0 +1,1 @@
+//! Every strategy against the reference join.

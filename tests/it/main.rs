@@ -1,0 +1,11 @@
+//! Integration tests, in one binary so that they link once.
+
+mod advise;
+mod cli;
+mod cluster;
+mod explain;
+mod generate;
+mod input;
+mod joins;
+mod report;
+mod spark_rules;

@@ -1,0 +1,1 @@
+//! Spark's rules against fixtures recorded from Spark.
