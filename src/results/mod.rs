@@ -1,5 +1,17 @@
 //! [`Run`], the plain data that everything shown or compared is read from, and its file.
 
+mod compact;
+mod estimate;
+mod file;
+mod privacy;
+mod projection;
+mod provenance;
 mod run;
+mod stage;
 
-pub use run::{Answer, Phases, Projection, Run, Source, Stage, StageKind, Status, Task};
+pub use estimate::{Estimate, median};
+pub use file::{RESULTS_FILE, Results, write_whole};
+pub use projection::{Charges, ProjectedStage, ProjectedTask, Projection};
+pub use provenance::{Invocation, Machine};
+pub use run::{Answer, Dataset, OutputMode, Run, Source, Status};
+pub use stage::{Phases, Stage, StageKind, Task};

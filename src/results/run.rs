@@ -3,15 +3,30 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::compact::is_default;
+use super::{Estimate, Projection, Stage, StageKind};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
+    /// The name of the grid, in a sweep file, that asked for this cell.
+    #[serde(skip_serializing_if = "is_default")]
+    pub grid: Option<String>,
     pub scenario: String,
     /// `native`, `spark`, or the name of a peer.
     pub engine: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub engine_version: Option<String>,
     pub strategy: Option<String>,
+    /// What tells apart cells of one strategy: `salts`, `recipe`, `select`, or a Spark setting.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variant: BTreeMap<String, String>,
     pub cores: usize,
+    /// The CPU of each worker; `None` if they were not pinned.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pinned_cpus: Option<Vec<usize>>,
     pub partitions: usize,
     pub source: Source,
     pub status: Status,
@@ -21,9 +36,14 @@ pub struct Run {
     pub conf: BTreeMap<String, String>,
     /// The join operators that ran, by Spark's names.
     pub operators: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub join_type: Option<String>,
+    pub dataset: Dataset,
+    /// The rows of the whole table.
     pub left_rows: u64,
     pub right_rows: u64,
     pub output_rows: u64,
+    pub output: OutputMode,
     /// Whether the answer was compared with the reference join's.
     pub checked: bool,
     /// Every repetition, in the order run.
@@ -38,16 +58,18 @@ pub struct Run {
     pub projection: Option<Projection>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Source {
     #[default]
     Measured,
     Predicted,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Status {
     #[default]
     Ok,
@@ -55,73 +77,39 @@ pub enum Status {
     NotApplicable,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Stage {
-    pub id: usize,
-    /// The stages that must end before this one starts.
-    pub parents: Vec<usize>,
-    pub kind: StageKind,
-    pub name: String,
-    /// In task order.
-    pub tasks: Vec<Task>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// How the joined rows were consumed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
-pub enum StageKind {
-    /// Writes a shuffle.
-    Map,
-    /// Gathers and builds a broadcast table.
-    Broadcast,
-    Join,
+#[strum(serialize_all = "kebab-case")]
+pub enum OutputMode {
     #[default]
-    Other,
+    Checksum,
+    Materialised,
+    File,
 }
 
+/// What is known of the tables. The shape of the keys is known for generated tables only.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Task {
-    pub core: Option<usize>,
-    /// Since the start of the repetition.
-    pub start_s: f64,
-    pub seconds: f64,
-    /// This task's median over all repetitions.
-    pub median_seconds: f64,
-    pub left_rows: u64,
-    pub right_rows: u64,
-    pub output_rows: u64,
-    /// Shuffle bytes are in Spark's row format, whichever engine ran.
-    pub shuffle_read_bytes: u64,
-    pub shuffle_write_bytes: u64,
-    /// What the task's hash table or sort holds; for a broadcast, the table each executor gets.
-    pub memory_bytes: u64,
-    pub phases: Phases,
-}
-
-/// Where a task's time went.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Phases {
-    pub shuffle_s: f64,
-    pub sort_s: f64,
-    pub build_s: f64,
-    /// Probing or merging, and consuming the output.
-    pub probe_s: f64,
-}
-
-/// A run's tasks replayed on a cluster. Never a measurement.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Projection {
-    pub executors: usize,
-    pub executor_cores: usize,
-    /// How many times the measured data the projection assumes.
-    pub scale: f64,
-    /// Compute and charges together.
-    pub seconds: f64,
-    /// The same replay without any charge.
-    pub compute_seconds: f64,
+pub struct Dataset {
+    /// The scenario's fields that the sweep varied, with their values here.
+    #[serde(skip_serializing_if = "is_default")]
+    pub varied: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub seed: Option<u64>,
+    /// Zero for uniform keys; `None` for keys that follow no Zipf law.
+    #[serde(skip_serializing_if = "is_default")]
+    pub zipf_exponent: Option<f64>,
+    /// The share of fact rows on one planted key.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hot_share: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub null_share: Option<f64>,
+    /// In hexadecimal, since JSON readers round 64-bit numbers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_checksum: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub right_checksum: Option<String>,
 }
 
 /// What a join returned, reduced to a value that depends on every pair but not on their order.
@@ -129,4 +117,17 @@ pub struct Projection {
 pub struct Answer {
     pub rows: u64,
     pub checksum: u64,
+}
+
+impl Run {
+    /// The time of a cell that ran to its end.
+    pub fn time(&self) -> Option<Estimate> {
+        Estimate::of(&self.seconds).filter(|_| self.status == Status::Ok)
+    }
+
+    /// The stage of `kind` that holds the longest task.
+    pub fn slowest_stage(&self, kind: StageKind) -> Option<&Stage> {
+        let stages = self.stages.iter().filter(|stage| stage.kind == kind);
+        stages.max_by(|a, b| a.longest_task_seconds().total_cmp(&b.longest_task_seconds()))
+    }
 }

@@ -1,0 +1,119 @@
+//! `runs.json`: reading it, and writing it whole or not at all.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::privacy::without_names;
+use super::{Invocation, Machine, Run};
+
+/// The file's name inside a results folder.
+pub const RESULTS_FILE: &str = "runs.json";
+
+/// Raised when a field changes its meaning; new fields need no new format.
+const FORMAT: u32 = 1;
+
+/// The runs of one machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    pub format: u32,
+    #[serde(default)]
+    pub machine: Machine,
+    #[serde(default)]
+    pub invocations: Vec<Invocation>,
+    pub runs: Vec<Run>,
+}
+
+impl Results {
+    pub fn new(machine: Machine, invocation: Invocation) -> Self {
+        Results { format: FORMAT, machine, invocations: vec![invocation], runs: Vec::new() }
+    }
+
+    /// Adds a run, without the names that paths in its messages may hold.
+    pub fn push(&mut self, mut run: Run) {
+        for message in run.reason.iter_mut().chain(&mut run.notes) {
+            *message = without_names(message);
+        }
+        self.runs.push(run);
+    }
+
+    /// Adds the runs of `other`, which must come from the same kind of machine.
+    pub fn merge(&mut self, other: Results) -> Result<()> {
+        let (ours, theirs) = (&self.machine.cpu, &other.machine.cpu);
+        ensure!(
+            ours == theirs || ours.is_empty() || theirs.is_empty(),
+            "results from two machines ({ours}; {theirs}) can be compared, but not merged"
+        );
+        if ours.is_empty() {
+            self.machine = other.machine;
+        }
+        self.invocations.extend(other.invocations);
+        self.runs.extend(other.runs);
+        Ok(())
+    }
+
+    /// Reads a results file, or the one in a results folder.
+    pub fn load(path: &Path) -> Result<Self> {
+        let file = if path.is_dir() { &path.join(RESULTS_FILE) } else { path };
+        let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        Results::parse(&bytes).with_context(|| format!("cannot use {} as results", file.display()))
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        // The format is read alone first: a newer file may not fit our types at all.
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let Header { format } = serde_json::from_slice(bytes)?;
+        ensure!(
+            format <= FORMAT,
+            "it has format {format}, and this joinlab reads format {FORMAT}: upgrade joinlab"
+        );
+        Ok(serde_json::from_slice(bytes)?)
+    }
+
+    /// Replaces `runs.json` in `folder`. An interruption leaves the earlier version.
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        write_whole(&folder.join(RESULTS_FILE), &serde_json::to_vec(self)?)
+    }
+}
+
+/// Writes beside `path` and then renames, so that no reader finds half a file.
+pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        // `make_in` leaves the permissions to the umask; a plain temporary file is private.
+        let mut file = tempfile::Builder::new()
+            .make_in(path.parent().unwrap_or(Path::new(".")), |path| fs::File::create_new(path))?;
+        file.as_file_mut().write_all(contents)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saved_results_load_again_from_their_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut results = Results::new(Machine::detect(), Invocation::of(["joinlab", "sweep"]));
+        for scenario in ["uniform", "zipf"] {
+            results.push(Run { scenario: scenario.into(), seconds: vec![0.41], ..Run::default() });
+            results.save(folder.path()).unwrap();
+            assert_eq!(Results::load(folder.path()).unwrap(), results);
+        }
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_newer_format_is_refused_by_number() {
+        let error = Results::parse(br#"{"runs": 7, "format": 2}"#).unwrap_err();
+        assert!(error.to_string().contains("format 2"), "{error}");
+    }
+}

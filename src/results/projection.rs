@@ -1,0 +1,86 @@
+//! A run's tasks replayed on a cluster. Never a measurement.
+
+use serde::{Deserialize, Serialize};
+
+use super::Estimate;
+use super::compact::rounded;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Projection {
+    pub executors: usize,
+    pub executor_cores: usize,
+    /// How many times the measured data the projection assumes.
+    pub scale: f64,
+    pub executor_memory_bytes: u64,
+    pub task_launch_s: f64,
+    pub network_bytes_per_s: f64,
+    pub disk_bytes_per_s: f64,
+    /// Compute and charges together.
+    pub seconds: f64,
+    /// The same replay without any charge.
+    pub compute_seconds: f64,
+    pub charges: Charges,
+    /// Why the join would fail on this cluster, whatever `seconds` says.
+    pub failure: Option<String>,
+    /// In the order of the run's stages.
+    pub stages: Vec<ProjectedStage>,
+}
+
+/// What each cost that one machine does not pay adds to the time from start to end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Charges {
+    pub launch_s: f64,
+    pub network_s: f64,
+    pub broadcast_s: f64,
+    pub spill_s: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProjectedStage {
+    /// The id of the run's stage.
+    pub id: usize,
+    pub start_s: f64,
+    pub seconds: f64,
+    /// Tasks whose sort outgrows their share of an executor's memory.
+    pub spilling_tasks: usize,
+    /// One for each task of that stage, in the same order.
+    pub tasks: Vec<ProjectedTask>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProjectedTask {
+    /// Counted across the executors.
+    pub core: usize,
+    #[serde(serialize_with = "rounded")]
+    pub start_s: f64,
+    /// Compute and charges together.
+    #[serde(serialize_with = "rounded")]
+    pub seconds: f64,
+    #[serde(serialize_with = "rounded")]
+    pub compute_s: f64,
+}
+
+impl Projection {
+    pub fn cores(&self) -> usize {
+        self.executors * self.executor_cores
+    }
+
+    /// The time of a join that would not fail.
+    pub fn time(&self) -> Option<Estimate> {
+        self.failure.is_none().then(|| Estimate::single(self.seconds))
+    }
+
+    pub fn stage(&self, id: usize) -> Option<&ProjectedStage> {
+        self.stages.iter().find(|stage| stage.id == id)
+    }
+}
+
+impl ProjectedStage {
+    pub fn longest_task_seconds(&self) -> f64 {
+        self.tasks.iter().map(|task| task.seconds).fold(0.0, f64::max)
+    }
+}

@@ -1,0 +1,107 @@
+//! Stages and their tasks, as Spark's UI lists them.
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::compact::{is_default, rounded};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stage {
+    pub id: usize,
+    /// The stages that must end before this one starts.
+    pub parents: Vec<usize>,
+    pub kind: StageKind,
+    pub name: String,
+    /// The driver's work after the tasks: building a broadcast table.
+    #[serde(skip_serializing_if = "is_default")]
+    pub driver_seconds: f64,
+    /// Attempts of tasks that failed and were retried.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_attempts: usize,
+    /// In task order.
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum StageKind {
+    /// Writes a shuffle.
+    Map,
+    /// Gathers and builds a broadcast table.
+    Broadcast,
+    Join,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub core: Option<usize>,
+    /// Since the start of the repetition.
+    #[serde(serialize_with = "rounded")]
+    pub start_s: f64,
+    #[serde(serialize_with = "rounded")]
+    pub seconds: f64,
+    /// This task's median over all repetitions.
+    #[serde(serialize_with = "rounded")]
+    pub median_seconds: f64,
+    pub left_rows: u64,
+    pub right_rows: u64,
+    pub output_rows: u64,
+    /// Shuffle bytes are in Spark's row format, whichever engine ran.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shuffle_read_bytes: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shuffle_write_bytes: u64,
+    /// What the task's hash table or sort holds; for a broadcast, the table each executor gets.
+    #[serde(skip_serializing_if = "is_default")]
+    pub memory_bytes: u64,
+    /// What Spark spilled to disk.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spill_bytes: u64,
+    /// Spark's own count of the task's CPU time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cpu_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub phases: Phases,
+}
+
+/// Where a task's time went.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Phases {
+    #[serde(serialize_with = "rounded", skip_serializing_if = "is_default")]
+    pub shuffle_s: f64,
+    #[serde(serialize_with = "rounded", skip_serializing_if = "is_default")]
+    pub sort_s: f64,
+    #[serde(serialize_with = "rounded", skip_serializing_if = "is_default")]
+    pub build_s: f64,
+    /// Probing or merging, and consuming the output.
+    #[serde(serialize_with = "rounded", skip_serializing_if = "is_default")]
+    pub probe_s: f64,
+}
+
+impl Stage {
+    /// From the first task's start to the last one's end.
+    pub fn seconds(&self) -> f64 {
+        let start = self.tasks.iter().map(|task| task.start_s).fold(f64::INFINITY, f64::min);
+        self.tasks.iter().map(|task| task.end_s() - start).fold(0.0, f64::max)
+    }
+
+    pub fn longest_task_seconds(&self) -> f64 {
+        self.tasks.iter().map(|task| task.seconds).fold(0.0, f64::max)
+    }
+}
+
+impl Task {
+    pub fn end_s(&self) -> f64 {
+        self.start_s + self.seconds
+    }
+
+    pub fn input_rows(&self) -> u64 {
+        self.left_rows + self.right_rows
+    }
+}
