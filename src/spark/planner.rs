@@ -1,0 +1,217 @@
+//! Spark's choice of a join operator, with its reasons.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray, VariantNames};
+
+use super::{Conf, JoinType, Operator, Side, Sides, show_bytes};
+
+/// A join hint. Parsing takes each of Spark's aliases, in any case.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(ascii_case_insensitive)]
+pub enum Hint {
+    #[strum(to_string = "broadcast", serialize = "broadcastjoin", serialize = "mapjoin")]
+    Broadcast,
+    #[strum(to_string = "merge", serialize = "shuffle_merge", serialize = "mergejoin")]
+    Merge,
+    #[strum(to_string = "shuffle_hash")]
+    ShuffleHash,
+    #[strum(to_string = "shuffle_replicate_nl")]
+    ShuffleReplicateNl,
+}
+
+/// All that the planner knows of a join.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JoinFacts {
+    pub join_type: JoinType,
+    /// Whether the condition has an equality between the sides.
+    pub has_keys: bool,
+    /// From [`estimate_bytes`](super::estimate_bytes).
+    pub bytes: Sides<u64>,
+    pub hints: Sides<Option<Hint>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Choice {
+    pub operator: Operator,
+    pub build_side: Option<Side>,
+    pub reason: String,
+    /// Every other operator, with what stood against it.
+    pub ruled_out: Vec<(Operator, String)>,
+}
+
+impl Operator {
+    /// Whether Spark lets this operator build its table from `side`.
+    pub fn can_build(self, join_type: JoinType, side: Side) -> bool {
+        let can_output_alone = join_type.outputs_pairs() || side == Side::Right;
+        match self {
+            Operator::BroadcastHashJoin => can_output_alone && !join_type.preserves(side),
+            Operator::ShuffledHashJoin => can_output_alone,
+            Operator::BroadcastNestedLoopJoin => true,
+            Operator::SortMergeJoin | Operator::CartesianProduct => false,
+        }
+    }
+
+    fn needs_keys(self) -> bool {
+        !matches!(self, Operator::BroadcastNestedLoopJoin | Operator::CartesianProduct)
+    }
+}
+
+/// A step's build side and reason, or why the step does not apply.
+type Verdict = Result<(Option<Side>, String), String>;
+
+#[derive(Clone, Copy)]
+enum Ground {
+    Hinted(Hint),
+    FitsBroadcast,
+    FitsLocalMap,
+    NothingElse,
+}
+
+/// The first step that applies wins. The last of each list always does.
+const WITH_KEYS: &[(Operator, Ground)] = &[
+    (Operator::BroadcastHashJoin, Ground::Hinted(Hint::Broadcast)),
+    (Operator::SortMergeJoin, Ground::Hinted(Hint::Merge)),
+    (Operator::ShuffledHashJoin, Ground::Hinted(Hint::ShuffleHash)),
+    (Operator::CartesianProduct, Ground::Hinted(Hint::ShuffleReplicateNl)),
+    (Operator::BroadcastHashJoin, Ground::FitsBroadcast),
+    (Operator::ShuffledHashJoin, Ground::FitsLocalMap),
+    (Operator::SortMergeJoin, Ground::NothingElse),
+];
+const WITHOUT_KEYS: &[(Operator, Ground)] = &[
+    (Operator::BroadcastNestedLoopJoin, Ground::Hinted(Hint::Broadcast)),
+    (Operator::CartesianProduct, Ground::Hinted(Hint::ShuffleReplicateNl)),
+    (Operator::BroadcastNestedLoopJoin, Ground::FitsBroadcast),
+    (Operator::CartesianProduct, Ground::NothingElse),
+    (Operator::BroadcastNestedLoopJoin, Ground::NothingElse),
+];
+
+/// The operator that Spark plans before AQE has seen any rows.
+pub fn choose_join(facts: &JoinFacts, conf: &Conf) -> Choice {
+    let steps = if facts.has_keys { WITH_KEYS } else { WITHOUT_KEYS };
+    let verdicts: Vec<(Operator, Verdict)> = steps
+        .iter()
+        .filter(|(_, ground)| !matches!(ground, Ground::Hinted(hint) if !facts.is_hinted(*hint)))
+        .map(|&(operator, ground)| (operator, facts.judge(operator, ground, conf)))
+        .collect();
+    let (operator, (build_side, reason)) = verdicts
+        .iter()
+        .find_map(|(operator, verdict)| Some((*operator, verdict.clone().ok()?)))
+        .expect("the last step always applies");
+    let others = Operator::VARIANTS.iter().filter(|other| **other != operator);
+    let ruled_out = others.map(|&other| (other, facts.objection(other, operator, &verdicts)));
+    Choice { operator, build_side, reason, ruled_out: ruled_out.collect() }
+}
+
+impl JoinFacts {
+    fn is_hinted(&self, hint: Hint) -> bool {
+        self.hints.left == Some(hint) || self.hints.right == Some(hint)
+    }
+
+    fn judge(&self, operator: Operator, ground: Ground, conf: &Conf) -> Verdict {
+        let join_type = self.join_type;
+        let is_inner = matches!(join_type, JoinType::Inner | JoinType::Cross);
+        match (operator, ground) {
+            (Operator::CartesianProduct, _) if !is_inner => {
+                Err(format!("it runs inner and cross joins only, not {join_type} joins"))
+            }
+            (Operator::SortMergeJoin | Operator::CartesianProduct, Ground::Hinted(hint)) => {
+                Ok((None, format!("the {hint} hint asks for it")))
+            }
+            (_, Ground::Hinted(hint)) => self.pick_side(operator, |side| {
+                (self.hints[side] == Some(hint))
+                    .then(|| Ok(format!("the {side} side has the {hint} hint")))
+            }),
+            (_, Ground::FitsBroadcast) if conf.broadcast_threshold < 0 => {
+                Err("autoBroadcastJoinThreshold is -1".to_owned())
+            }
+            (_, Ground::FitsBroadcast) => {
+                self.pick_side(operator, |side| Some(self.fits_broadcast(side, conf)))
+            }
+            (_, Ground::FitsLocalMap) if conf.prefer_sort_merge => {
+                Err("preferSortMergeJoin is true".to_owned())
+            }
+            (_, Ground::FitsLocalMap) => {
+                self.pick_side(operator, |side| Some(self.fits_local_map(side, conf)))
+            }
+            (Operator::SortMergeJoin, _) => {
+                Ok((None, "there are keys to sort on, and neither hash join applies".to_owned()))
+            }
+            (_, Ground::NothingElse) => Ok((
+                (operator == Operator::BroadcastNestedLoopJoin).then(|| self.preferred(operator)),
+                "there is no equality to join on, and no side fits a broadcast".to_owned(),
+            )),
+        }
+    }
+
+    /// The preferred one of the sides that may be built and pass `test`, which can skip a side.
+    fn pick_side(
+        &self,
+        operator: Operator,
+        test: impl Fn(Side) -> Option<Result<String, String>>,
+    ) -> Verdict {
+        let preferred = self.preferred(operator);
+        let mut objections = Vec::new();
+        for side in [preferred, preferred.other()] {
+            match test(side) {
+                Some(_) if !operator.can_build(self.join_type, side) => objections
+                    .push(format!("{} joins cannot build their {side} side", self.join_type)),
+                Some(Ok(reason)) => return Ok((Some(side), reason)),
+                Some(Err(objection)) => objections.push(objection),
+                None => {}
+            }
+        }
+        Err(objections.join("; "))
+    }
+
+    fn preferred(&self, operator: Operator) -> Side {
+        let smaller = if self.bytes.right <= self.bytes.left { Side::Right } else { Side::Left };
+        match self.join_type {
+            _ if operator.needs_keys() => smaller,
+            JoinType::Inner | JoinType::Cross | JoinType::Full => smaller,
+            JoinType::Right => Side::Left,
+            JoinType::Left | JoinType::Semi | JoinType::Anti => Side::Right,
+        }
+    }
+
+    fn fits_broadcast(&self, side: Side, conf: &Conf) -> Result<String, String> {
+        let threshold = conf.broadcast_threshold as u64;
+        let compared = |relation| {
+            let (estimate, threshold) = (self.estimate(side), show_bytes(threshold));
+            format!("{estimate} is {relation} autoBroadcastJoinThreshold ({threshold})")
+        };
+        if self.bytes[side] <= threshold { Ok(compared("within")) } else { Err(compared("over")) }
+    }
+
+    fn fits_local_map(&self, side: Side, conf: &Conf) -> Result<String, String> {
+        let (estimate, factor) = (self.estimate(side), conf.shuffled_hash_factor);
+        let bytes = i128::from(self.bytes[side]);
+        let limit = "autoBroadcastJoinThreshold times the shuffle partitions";
+        if bytes >= i128::from(conf.broadcast_threshold) * conf.shuffle_partitions as i128 {
+            Err(format!("{estimate} is not under {limit}"))
+        } else if bytes * factor as i128 > i128::from(self.bytes[side.other()]) {
+            Err(format!("{estimate} is over 1/{factor} of the other side's"))
+        } else {
+            Ok(format!("{estimate} is under {limit}, and at most 1/{factor} of the other side's"))
+        }
+    }
+
+    fn estimate(&self, side: Side) -> String {
+        format!("the {side} side's estimate ({})", show_bytes(self.bytes[side]))
+    }
+
+    fn objection(&self, other: Operator, chosen: Operator, all: &[(Operator, Verdict)]) -> String {
+        let own = all.iter().filter(|(operator, _)| *operator == other);
+        let mut objections: Vec<String> = own
+            .map(|(_, verdict)| verdict.clone().err().unwrap_or(format!("{chosen} comes first")))
+            .collect();
+        objections.dedup();
+        match (objections.is_empty(), self.has_keys) {
+            (false, _) => objections.join("; "),
+            (true, true) => "the sides are joined on an equality".to_owned(),
+            (true, false) => "it needs an equality between the sides".to_owned(),
+        }
+    }
+}
