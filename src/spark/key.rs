@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 
 /// The type in which two key columns are compared, or `None` if they do not go together.

@@ -1,12 +1,17 @@
 //! Spark's rules as pure functions. Nothing here knows of threads, files or clocks.
 
+pub mod aqe;
+mod compression;
 mod conf;
+pub mod hash;
 mod join;
+pub mod key;
 mod planner;
 pub mod size;
 pub mod slicing;
 mod units;
 
+pub use compression::Compression;
 pub use conf::Conf;
 pub use join::{JoinType, Operator, Side, Sides};
 pub use planner::{Choice, Hint, JoinFacts, choose_join};
