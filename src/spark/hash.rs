@@ -19,7 +19,7 @@ pub fn hash_keys(keys: &[ArrayRef]) -> Vec<i32> {
     for key in keys {
         hash_column(key, &mut hashes);
     }
-    bytemuck::cast_vec(hashes)
+    hashes.into_iter().map(u32::cast_signed).collect()
 }
 
 /// Folds one column into the running hashes. A null leaves its row's hash alone.
@@ -157,7 +157,7 @@ impl Partitioner {
 
     /// The partition of each row of `keys`.
     pub fn partition_keys(self, keys: &[ArrayRef]) -> Vec<u32> {
-        let mut hashes: Vec<u32> = bytemuck::cast_vec(hash_keys(keys));
+        let mut hashes: Vec<u32> = hash_keys(keys).into_iter().map(i32::cast_unsigned).collect();
         fold(0..hashes.len(), &mut hashes, |_, hash| self.partition(hash as i32) as u32);
         hashes
     }
