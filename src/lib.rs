@@ -7,6 +7,7 @@ pub mod engine;
 pub mod explain;
 pub mod generate;
 pub mod kernel;
+mod nearest;
 pub mod plan;
 pub mod reference;
 pub mod report;

@@ -42,14 +42,18 @@ pub enum Comparator {
 impl Condition {
     /// Every column that the condition reads.
     pub fn columns(&self) -> Vec<ColumnRef> {
-        fn in_sums<T>(first: &Sum<T>, second: &Sum<T>) -> Vec<ColumnRef> {
-            first.iter().chain(second).filter_map(|(_, term)| term.column()).collect()
+        self.clone().columns_mut().into_iter().map(|column| *column).collect()
+    }
+
+    pub(super) fn columns_mut(&mut self) -> Vec<&mut ColumnRef> {
+        fn in_sums<'a, T>(first: &'a mut Sum<T>, second: &'a mut Sum<T>) -> Vec<&'a mut ColumnRef> {
+            first.iter_mut().chain(second).filter_map(|(_, term)| term.column_mut()).collect()
         }
-        let columns = self.comparisons.iter().flat_map(|comparison| match comparison {
+        let columns = self.comparisons.iter_mut().flat_map(|comparison| match comparison {
             Comparison::Exact(first, _, second) => in_sums(first, second),
             Comparison::Float(first, _, second) => in_sums(first, second),
             Comparison::Bytes(first, _, second) => {
-                first.column().into_iter().chain(second.column()).collect()
+                first.column_mut().into_iter().chain(second.column_mut()).collect()
             }
         });
         columns.collect()
@@ -57,9 +61,9 @@ impl Condition {
 }
 
 impl<T> Term<T> {
-    fn column(&self) -> Option<ColumnRef> {
+    fn column_mut(&mut self) -> Option<&mut ColumnRef> {
         match self {
-            Term::Column(column) => Some(*column),
+            Term::Column(column) => Some(column),
             Term::Literal(_) => None,
         }
     }

@@ -1,6 +1,8 @@
 //! A join whose column names have been resolved against both tables.
 
-use arrow_schema::{DataType, SchemaRef};
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Schema, SchemaRef};
 
 use super::Condition;
 use crate::spark::{JoinType, Side, Sides};
@@ -57,5 +59,35 @@ impl Query {
 
     pub fn data_type(&self, column: ColumnRef) -> &DataType {
         self.schemas[column.side].field(column.index).data_type()
+    }
+
+    /// The result's columns. Those of a side are nullable if the other side's rows are preserved.
+    pub fn output_schema(&self) -> SchemaRef {
+        let fields = self.output.iter().map(|OutputColumn { source, name }| {
+            let field = self.schemas[source.side].field(source.index);
+            let nullable = field.is_nullable() || self.join_type.preserves(source.side.other());
+            field.clone().with_name(name).with_nullable(nullable)
+        });
+        Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+    }
+
+    /// The same query over tables that hold only their [`carried_columns`](Self::carried_columns).
+    pub fn pruned(&self) -> Query {
+        let carried = Sides::from_fn(|side| self.carried_columns(side));
+        let position = |side, index| carried[side].partition_point(|&kept| kept < index);
+        let mut query = self.clone();
+        query.schemas = Sides::from_fn(|side| {
+            let fields =
+                carried[side].iter().map(|&index| self.schemas[side].fields()[index].clone());
+            Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+        });
+        for key in &mut query.keys {
+            key.columns = Sides::from_fn(|side| position(side, key.columns[side]));
+        }
+        let outputs = query.output.iter_mut().map(|column| &mut column.source);
+        for column in outputs.chain(query.condition.iter_mut().flat_map(Condition::columns_mut)) {
+            column.index = position(column.side, column.index);
+        }
+        query
     }
 }

@@ -94,3 +94,30 @@ pub enum Distribution {
     /// Gathered and built by one thread, then shared by every task.
     Broadcast,
 }
+
+impl Plan {
+    pub fn joins(&self) -> impl Iterator<Item = &Join> {
+        self.branches.iter().filter_map(|branch| match branch {
+            Branch::Join(join) => Some(join),
+            Branch::Unmatched { .. } => None,
+        })
+    }
+
+    /// Whether any rows are partitioned by key. If not, a join has one task for each input slice.
+    pub fn shuffles(&self) -> bool {
+        self.joins().any(|join| {
+            let distribution = join.inputs.left.distribution;
+            matches!(distribution, Distribution::Exchange { .. } | Distribution::Bucketed { .. })
+        })
+    }
+}
+
+impl HotKeys {
+    pub fn len(&self) -> usize {
+        self.0.first().map_or(0, |column| column.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}

@@ -1,0 +1,80 @@
+//! Column names, resolved as Spark does: whatever their case, with `l.` or `r.` for a side.
+
+use anyhow::{Result, bail};
+use arrow_schema::SchemaRef;
+
+use super::ColumnRef;
+use crate::nearest::suggestion;
+use crate::spark::{Side, Sides};
+
+/// The columns of both tables.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a>(pub &'a Sides<SchemaRef>);
+
+/// The side that a table alias stands for.
+pub(super) fn side_of(alias: &str) -> Option<Side> {
+    match alias {
+        "l" | "L" => Some(Side::Left),
+        "r" | "R" => Some(Side::Right),
+        _ => None,
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// Takes the alias off `text`, unless a column has that very name.
+    pub fn split(self, text: &str) -> (Option<Side>, &str) {
+        let text = text.trim();
+        let is_column = Side::BOTH.iter().any(|&side| !self.matches(side, text).is_empty());
+        match text.split_once('.').map(|(alias, name)| (side_of(alias), name)) {
+            Some((Some(side), name)) if !is_column => (Some(side), name),
+            _ => (None, text),
+        }
+    }
+
+    pub fn column(self, side: Side, name: &str) -> Result<ColumnRef> {
+        match self.matches(side, name)[..] {
+            [column] => Ok(column),
+            [] => bail!(
+                "the {side} table has no column `{name}`; {}",
+                suggestion(name, self.names(side))
+            ),
+            _ => bail!("the {side} table has several columns named `{name}`"),
+        }
+    }
+
+    /// The column called `name` in whichever of `sides` has it.
+    pub fn unqualified(self, sides: &[Side], name: &str) -> Result<ColumnRef> {
+        let owners: Vec<_> =
+            sides.iter().filter(|&&side| !self.matches(side, name).is_empty()).collect();
+        match owners[..] {
+            [&side] => self.column(side, name),
+            [] => {
+                let names = sides.iter().flat_map(|&side| self.names(side));
+                bail!("there is no column `{name}`; {}", suggestion(name, names))
+            }
+            _ => bail!("both tables have a column `{name}`: write l.{name} or r.{name}"),
+        }
+    }
+
+    pub fn all(self, side: Side) -> impl Iterator<Item = ColumnRef> {
+        (0..self.0[side].fields().len()).map(move |index| ColumnRef { side, index })
+    }
+
+    pub fn field(self, column: ColumnRef) -> &'a arrow_schema::Field {
+        self.0[column.side].field(column.index)
+    }
+
+    fn names(self, side: Side) -> impl Iterator<Item = &'a str> {
+        self.0[side].fields().iter().map(|field| field.name().as_str())
+    }
+
+    /// The columns spelt exactly so if there are any, and otherwise those in another case.
+    pub fn matches(self, side: Side, name: &str) -> Vec<ColumnRef> {
+        let named = |is_match: &dyn Fn(&str) -> bool| -> Vec<ColumnRef> {
+            self.all(side).filter(|&column| is_match(self.field(column).name())).collect()
+        };
+        let exact = named(&|other| other == name);
+        let lowercase = name.to_lowercase();
+        if exact.is_empty() { named(&|other| other.to_lowercase() == lowercase) } else { exact }
+    }
+}

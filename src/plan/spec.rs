@@ -1,0 +1,151 @@
+//! A join as the user writes it, and its binding to two tables.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, bail, ensure};
+use arrow_schema::{DataType, SchemaRef};
+
+use super::names::Scope;
+use super::{ColumnRef, Condition, JoinKey, OutputColumn, Query, parse};
+use crate::spark::key::common_type;
+use crate::spark::{JoinType, Side, Sides};
+
+/// A join over column names, not yet checked against any table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct JoinSpec {
+    /// Each key as `column`, or as `left_column=right_column`.
+    pub on: Vec<String>,
+    pub how: JoinType,
+    /// Columns to return, as `column`, `l.column`, `r.column`, `l.*` or `r.*`. Empty means all.
+    pub select: Vec<String>,
+    /// SQL over `l.` and `r.`: comparisons, `BETWEEN`, `AND`, `+` and `-`.
+    pub condition: Option<String>,
+}
+
+impl JoinSpec {
+    /// Resolves every name and checks every type.
+    pub fn bind(&self, schemas: Sides<SchemaRef>) -> Result<Query> {
+        let scope = Scope(&schemas);
+        let mut keys = Vec::new();
+        for columns in self.key_columns(&schemas)? {
+            keys.push(typed_key(scope, columns)?);
+        }
+        let mut condition = None;
+        if let Some(text) = &self.condition {
+            let parsed = parse::conjunction(text, scope).context("--where")?;
+            keys.extend(parsed.keys);
+            let comparisons = parsed.comparisons;
+            condition = (!comparisons.is_empty()).then_some(Condition { comparisons });
+        }
+        ensure!(
+            !keys.is_empty() || condition.is_some() || self.how == JoinType::Cross,
+            "nothing to join on: give --on or --where, or --how cross for every pair"
+        );
+        let output = name_uniquely(scope, self.selected_columns(scope, &keys).context("--select")?);
+        Ok(Query { schemas, join_type: self.how, keys, condition, output })
+    }
+
+    /// The columns that `on` names, whatever their types.
+    pub fn key_columns(&self, schemas: &Sides<SchemaRef>) -> Result<Vec<Sides<usize>>> {
+        let scope = Scope(schemas);
+        let key_columns = self.on.iter().map(|key| {
+            let is_one_name = !scope.matches(Side::Left, key).is_empty();
+            let pair = key.split_once('=').filter(|_| !is_one_name).unwrap_or((key, key));
+            let names = match (scope.split(pair.0), scope.split(pair.1)) {
+                ((Some(Side::Right), right), (_, left)) => Sides { left, right },
+                ((_, left), (_, right)) => Sides { left, right },
+            };
+            Sides::try_from_fn(|side| Ok(scope.column(side, names[side])?.index))
+        });
+        key_columns.collect()
+    }
+
+    fn selected_columns(&self, scope: Scope, keys: &[JoinKey]) -> Result<Vec<ColumnRef>> {
+        let sides = if self.how.outputs_pairs() { &Side::BOTH[..] } else { &[Side::Left] };
+        let everything = || sides.iter().flat_map(|&side| scope.all(side));
+        let mut columns = Vec::new();
+        for text in &self.select {
+            match scope.split(text) {
+                (Some(side), _) if !sides.contains(&side) => {
+                    bail!("{} joins return no column of the right table", self.how)
+                }
+                (Some(side), "*") => columns.extend(scope.all(side)),
+                (Some(side), name) => columns.push(scope.column(side, name)?),
+                (None, "*") => columns.extend(everything()),
+                (None, name) => columns.push(match self.shared_key(scope, keys, name) {
+                    Some(column) => column,
+                    None => scope.unqualified(sides, name)?,
+                }),
+            }
+        }
+        if self.select.is_empty() {
+            columns.extend(everything());
+        }
+        let mut seen = HashSet::new();
+        columns.retain(|&column| seen.insert(column));
+        Ok(columns)
+    }
+
+    /// A key of one name in both tables needs no alias, if one side has it in every output row.
+    fn shared_key(&self, scope: Scope, keys: &[JoinKey], name: &str) -> Option<ColumnRef> {
+        let named = Sides::try_from_fn(|side| scope.column(side, name)).ok()?;
+        let is_key = keys.iter().any(|key| key.columns == named.map(|column| column.index));
+        let side = Side::BOTH.into_iter().find(|side| !self.how.preserves(side.other()))?;
+        is_key.then_some(named[side])
+    }
+}
+
+/// Fails unless Spark would compare the two columns as they are, or by widening an integer.
+pub(super) fn typed_key(scope: Scope, columns: Sides<usize>) -> Result<JoinKey> {
+    let Sides { left, right } =
+        Sides::from_fn(|side| scope.field(ColumnRef { side, index: columns[side] }));
+    match common_type(left.data_type(), right.data_type()) {
+        Some(data_type) if !data_type.is_nested() => Ok(JoinKey { columns, data_type }),
+        _ => bail!(
+            "cannot join `{}` ({}) to `{}` ({}): keys must be flat and of one type, \
+             or both integers",
+            left.name(),
+            type_name(left.data_type()),
+            right.name(),
+            type_name(right.data_type()),
+        ),
+    }
+}
+
+/// A column's type as Spark SQL spells it.
+pub fn type_name(data_type: &DataType) -> String {
+    let name = match data_type {
+        DataType::Boolean => "boolean",
+        DataType::Int8 => "tinyint",
+        DataType::Int16 => "smallint",
+        DataType::Int32 => "int",
+        DataType::Int64 => "bigint",
+        DataType::Float32 => "float",
+        DataType::Float64 => "double",
+        DataType::Date32 => "date",
+        DataType::Timestamp(_, Some(_)) => "timestamp",
+        DataType::Timestamp(_, None) => "timestamp_ntz",
+        DataType::Decimal128(precision, scale) => return format!("decimal({precision},{scale})"),
+        DataType::Utf8 => "string",
+        DataType::Binary => "binary",
+        other => return other.to_string(),
+    };
+    name.to_owned()
+}
+
+/// A name already taken gains its side, as in `year_right`, until it is free.
+fn name_uniquely(scope: Scope, columns: Vec<ColumnRef>) -> Vec<OutputColumn> {
+    let original = |column: ColumnRef| scope.field(column).name();
+    let reserved: HashSet<_> = columns.iter().map(|&c| original(c).to_lowercase()).collect();
+    let mut taken = HashSet::new();
+    let named = columns.into_iter().map(|source| {
+        let mut name = original(source).clone();
+        let mut is_free = taken.insert(name.to_lowercase());
+        while !is_free {
+            name = format!("{name}_{}", source.side);
+            is_free = !reserved.contains(&name.to_lowercase()) && taken.insert(name.to_lowercase());
+        }
+        OutputColumn { source, name }
+    });
+    named.collect()
+}
