@@ -1,1 +1,24 @@
 //! The command line: one thin file for each subcommand.
+
+mod completions;
+mod console;
+mod settings;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+pub use console::{exit_status, print, warn};
+
+/// Spark's join strategies on pinned threads: benchmark them, explain them, fix a skewed join
+#[derive(Parser)]
+#[command(name = "joinlab", version, max_term_width = 100)]
+enum Command {
+    Completions(completions::Args),
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    exit_status(Command::try_parse().map_err(Into::into).and_then(|command| match command {
+        Command::Completions(args) => completions::run(args),
+    }))
+}

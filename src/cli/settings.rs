@@ -1,0 +1,76 @@
+//! The flags for Spark's settings and hints.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+
+use crate::spark::{Conf, Hint, Sides};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Spark's settings")]
+pub struct ConfArgs {
+    /// A setting, by Spark's name and in its units; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    conf: Vec<String>,
+    /// A spark-defaults.conf, which --conf overrides
+    #[arg(long, value_name = "FILE")]
+    properties_file: Option<PathBuf>,
+}
+
+impl ConfArgs {
+    /// Refuses a `--conf` that our rules do not follow.
+    pub fn conf(&self) -> Result<Conf> {
+        self.read(false)
+    }
+
+    /// If `for_spark`, such a `--conf` is kept for Spark to read.
+    pub fn read(&self, for_spark: bool) -> Result<Conf> {
+        let mut conf = Conf::default();
+        if let Some(path) = &self.properties_file {
+            let text = std::fs::read_to_string(path).map_err(Into::into);
+            let warnings = text.and_then(|text| conf.load_properties(&text));
+            let warnings = warnings.with_context(|| format!("cannot read {}", path.display()))?;
+            warnings.into_iter().for_each(super::warn);
+        }
+        for setting in &self.conf {
+            let (name, value) = setting
+                .split_once('=')
+                .with_context(|| format!("--conf {setting}: write KEY=VALUE"))?;
+            if for_spark { conf.set_or_pass(name, value) } else { conf.set(name, value) }?;
+        }
+        Ok(conf)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Spark's settings")]
+pub struct HintArgs {
+    /// A hint on the left table: broadcast, merge, shuffle_hash or shuffle_replicate_nl
+    #[arg(long, value_name = "HINT", value_parser = hint)]
+    left_hint: Option<Hint>,
+    /// A hint on the right table
+    #[arg(long, value_name = "HINT", value_parser = hint)]
+    right_hint: Option<Hint>,
+}
+
+impl HintArgs {
+    pub fn hints(&self) -> Sides<Option<Hint>> {
+        Sides { left: self.left_hint, right: self.right_hint }
+    }
+}
+
+/// Not [`one_of`], which would refuse Spark's other names for a hint.
+fn hint(name: &str) -> Result<Hint, String> {
+    name.parse().map_err(|_| crate::nearest::suggestion(name, Hint::VARIANTS.iter().copied()))
+}
+
+/// Parses an enum by its names, which the help and the completions then list.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
