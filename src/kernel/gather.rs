@@ -1,0 +1,84 @@
+//! Reads one word of chosen rows into a column.
+
+use super::shape::{Width, with_width};
+
+/// Rows in either arrangement.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// A slice for each word, as a scan yields them.
+    Columns(&'a [&'a [u64]]),
+    /// Whole rows back to back, as shuffle blocks and build sides hold them.
+    Rows { words: &'a [u64], width: usize },
+}
+
+/// Which rows of a [`Source`] to read.
+#[derive(Clone, Copy)]
+pub enum Pick<'a> {
+    Range { start: usize, len: usize },
+    Repeat { row: usize, len: usize },
+    Listed(&'a [u32]),
+}
+
+impl Pick<'_> {
+    pub fn rows(self) -> usize {
+        match self {
+            Pick::Range { len, .. } | Pick::Repeat { len, .. } => len,
+            Pick::Listed(rows) => rows.len(),
+        }
+    }
+
+    /// The row at `position`.
+    #[inline(always)]
+    pub fn row(self, position: usize) -> u32 {
+        match self {
+            Pick::Range { start, .. } => (start + position) as u32,
+            Pick::Repeat { row, .. } => row as u32,
+            Pick::Listed(rows) => rows[position],
+        }
+    }
+}
+
+/// Word `word` of each picked row. It is copied to `scratch` unless it is such a column already.
+pub fn gather<'a>(
+    source: Source<'a>,
+    word: usize,
+    pick: Pick,
+    scratch: &'a mut [u64],
+) -> &'a [u64] {
+    let (words, stride, word) = match source {
+        Source::Columns(columns) => (columns[word], 1, 0),
+        Source::Rows { words, width } => (words, width, word),
+    };
+    let column = &mut scratch[..pick.rows()];
+    match pick {
+        Pick::Range { start, len } if stride == 1 => return &words[start..start + len],
+        Pick::Range { start, len } => with_width!(stride, [2, 3, 4], |width| {
+            let rows = words[start * stride..][..len * stride].chunks_exact(width.get());
+            column.iter_mut().zip(rows).for_each(|(value, row)| *value = row[word]);
+        }),
+        Pick::Repeat { row, .. } => column.fill(words[row * stride + word]),
+        Pick::Listed([]) => {}
+        Pick::Listed(rows) => {
+            let words = &words[word..];
+            for (value, &row) in column.iter_mut().zip(rows) {
+                *value = words[row as usize * stride];
+            }
+        }
+    }
+    column
+}
+
+/// The positions of the `values` that pass `keep`, found without a branch.
+#[inline(always)]
+pub fn positions<'a, T: Copy>(
+    values: &[T],
+    keep: impl Fn(T) -> bool,
+    scratch: &'a mut [u32],
+) -> &'a [u32] {
+    let mut kept = 0;
+    for (position, &value) in values.iter().enumerate() {
+        scratch[kept] = position as u32;
+        kept += usize::from(keep(value));
+    }
+    &scratch[..kept]
+}

@@ -1,0 +1,82 @@
+//! The width of a row, known to the compiler where that pays.
+
+use multiversion::multiversion;
+
+/// How rows lie in a slice of words: back to back, each with its key first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub key_words: usize,
+    /// At least one, and at least `key_words`.
+    pub words: usize,
+}
+
+impl Shape {
+    /// The rows in all of `runs`.
+    pub fn rows(self, runs: &[&[u64]]) -> usize {
+        runs.iter().map(|run| run.len()).sum::<usize>() / self.words
+    }
+}
+
+/// A count of words. Loops over a [`Fixed`] one unroll; any other is a plain `usize`.
+pub(super) trait Width: Copy {
+    fn get(self) -> usize;
+
+    #[inline(always)]
+    fn row_mut(self, rows: &mut [u64], index: usize) -> &mut [u64] {
+        &mut rows[index * self.get()..][..self.get()]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fixed<const N: usize>;
+
+impl<const N: usize> Width for Fixed<N> {
+    #[inline(always)]
+    fn get(self) -> usize {
+        N
+    }
+}
+
+impl Width for usize {
+    #[inline(always)]
+    fn get(self) -> usize {
+        self
+    }
+}
+
+/// Evaluates `$body` with `$width` bound to the best [`Width`] for `$words`.
+macro_rules! with_width {
+    ($words:expr, |$width:ident| $body:expr) => {
+        $crate::kernel::shape::with_width!($words, [1, 2, 3, 4], |$width| $body)
+    };
+    ($words:expr, [$($fixed:literal),+], |$width:ident| $body:expr) => {
+        match $words {
+            $($fixed => {
+                let $width = $crate::kernel::shape::Fixed::<$fixed>;
+                $body
+            })+
+            $width => $body,
+        }
+    };
+}
+pub(super) use with_width;
+
+/// Whether two keys are equal, without the call to `memcmp` that `==` makes.
+#[inline(always)]
+pub(super) fn same_key(key_width: impl Width, first: &[u64], second: &[u64]) -> bool {
+    let words = first[..key_width.get()].iter().zip(&second[..key_width.get()]);
+    words.fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
+}
+
+/// The least and greatest of one word of all rows, as signed integers.
+#[multiversion(targets = "simd")]
+pub(super) fn word_range(runs: &[&[u64]], width: impl Width, word: usize) -> (i64, i64) {
+    let (mut min, mut max) = (i64::MAX, i64::MIN);
+    for run in runs {
+        for row in run.chunks_exact(width.get()) {
+            min = min.min(row[word] as i64);
+            max = max.max(row[word] as i64);
+        }
+    }
+    (min, max)
+}

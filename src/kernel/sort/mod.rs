@@ -1,0 +1,203 @@
+//! Radix sort of rows by their key words, compared in turn as signed integers.
+//!
+//! Rows that outgrow the cache are split on their leading bits until the pieces fit. A piece is
+//! then ordered on its next bits by two counting passes, which leaves very few ties to settle, and
+//! is handed on while it is still in the cache.
+
+mod prefix;
+
+use anyhow::{Result, ensure};
+
+use self::prefix::Prefix;
+use super::memory::Pool;
+use super::prefetch::prefetch;
+use super::scatter::counts_to_starts;
+use super::shape::{Width, with_width};
+use super::{MAX_ROWS, Shape};
+
+/// A piece and its spare copy should fit the L2 cache together.
+const CACHED_WORDS: usize = 48 << 10;
+/// Splitting aims for pieces this large.
+const PIECE_WORDS: usize = 8 << 10;
+const MAX_SPLIT_BITS: u32 = 10;
+const MAX_DIGIT_BITS: u32 = 10;
+/// Up to here insertion beats setting up the counters.
+const INSERTION_ROWS: usize = 24;
+
+/// Gives `emit` the rows of `runs` in key order, a piece at a time. Returns the bytes it held.
+pub fn sort(
+    runs: &[&[u64]],
+    shape: Shape,
+    pool: &Pool,
+    emit: &mut dyn FnMut(&[u64]) -> Result<()>,
+) -> Result<usize> {
+    let rows = shape.rows(runs);
+    ensure!(rows <= MAX_ROWS, "one task cannot sort {rows} rows; the limit is {MAX_ROWS}");
+    with_width!(shape.words, |width| {
+        with_width!(shape.key_words, [1], |key_width| Sorter { width, key_width }
+            .sort_runs(runs, pool, emit))
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Sorter<W, K> {
+    width: W,
+    key_width: K,
+}
+
+impl<W: Width, K: Width> Sorter<W, K> {
+    fn sort_runs(
+        self,
+        runs: &[&[u64]],
+        pool: &Pool,
+        emit: &mut dyn FnMut(&[u64]) -> Result<()>,
+    ) -> Result<usize> {
+        let Some(prefix) = Prefix::of(runs, self.width, self.key_width) else {
+            return runs.iter().try_for_each(|run| emit(run)).map(|()| 0);
+        };
+        let mut rows = pool.take(runs.iter().map(|run| run.len()).sum())?;
+        let ends = self.split(runs, prefix, &mut rows);
+        let mut spare = pool.take(pieces(&ends).map(|piece| piece.len()).max().unwrap_or(0))?;
+        for piece in pieces(&ends) {
+            self.sort_piece(&mut rows[piece], &mut spare, emit)?;
+        }
+        Ok(rows.bytes() + spare.bytes())
+    }
+
+    fn sort_piece(
+        self,
+        rows: &mut [u64],
+        spare: &mut [u64],
+        emit: &mut dyn FnMut(&[u64]) -> Result<()>,
+    ) -> Result<()> {
+        let spare = &mut spare[..rows.len()];
+        if rows.len() <= CACHED_WORDS {
+            self.sort_cached(rows, spare);
+            return emit(rows);
+        }
+        let Some(prefix) = Prefix::of(&[rows], self.width, self.key_width) else {
+            return emit(rows);
+        };
+        let ends = self.split(&[rows], prefix, spare);
+        pieces(&ends).try_for_each(|piece| self.sort_piece(&mut spare[piece], rows, emit))
+    }
+
+    /// Copies `runs` to `out` as pieces in key order, and returns the word at which each ends.
+    fn split(self, runs: &[&[u64]], prefix: Prefix<K>, out: &mut [u64]) -> Vec<usize> {
+        if out.len() <= CACHED_WORDS {
+            let mut end = 0;
+            for run in runs {
+                out[end..][..run.len()].copy_from_slice(run);
+                end += run.len();
+            }
+            return vec![end];
+        }
+        let bits = (out.len() / PIECE_WORDS).ilog2().min(MAX_SPLIT_BITS);
+        // The commonest key gets a piece of its own, so that a hot key is moved only once.
+        let pivot = prefix.typical(runs, self.width);
+        let piece_of = |row: &[u64]| {
+            let value = prefix.value(row);
+            (value >> (64 - bits)) as usize
+                + usize::from(value >= pivot)
+                + usize::from(value > pivot)
+        };
+        let mut cursors = vec![0u32; (1 << bits) + 2];
+        for run in runs {
+            run.chunks_exact(self.width.get()).for_each(|row| cursors[piece_of(row)] += 1);
+        }
+        counts_to_starts(&mut cursors);
+        for run in runs {
+            for row in run.chunks_exact(self.width.get()) {
+                let place = self.place(row, &mut cursors[piece_of(row)], out);
+                // Too many pieces grow at once for the hardware to guess their next lines.
+                prefetch(out, (place + 1) * self.width.get() + 8);
+            }
+        }
+        cursors.iter().map(|&end| end as usize * self.width.get()).collect()
+    }
+
+    fn sort_cached(self, rows: &mut [u64], spare: &mut [u64]) {
+        let len = rows.len() / self.width.get();
+        if len <= INSERTION_ROWS {
+            return self.sort_by_insertion(rows);
+        }
+        let Some(prefix) = Prefix::of(&[rows], self.width, self.key_width) else { return };
+        // Some 32 values of the two digits to a row, so that few different keys share one.
+        let bits = (len.ilog2() / 2 + 3).min(MAX_DIGIT_BITS);
+        let digits = |row: &[u64]| (prefix.value(row) >> (64 - 2 * bits)) as usize;
+        let low = |digits: usize| digits & ((1 << bits) - 1) & ((1 << MAX_DIGIT_BITS) - 1);
+        let high = |digits: usize| low(digits >> bits);
+
+        let [mut lows, mut highs] = [[0u32; 1 << MAX_DIGIT_BITS]; 2];
+        for row in rows.chunks_exact(self.width.get()) {
+            let digits = digits(row);
+            lows[low(digits)] += 1;
+            highs[high(digits)] += 1;
+        }
+        counts_to_starts(&mut lows[..1 << bits]);
+        counts_to_starts(&mut highs[..1 << bits]);
+        let spare = &mut spare[..rows.len()];
+        for row in rows.chunks_exact(self.width.get()) {
+            self.place(row, &mut lows[low(digits(row))], spare);
+        }
+        for row in spare.chunks_exact(self.width.get()) {
+            self.place(row, &mut highs[high(digits(row))], rows);
+        }
+        self.settle_ties(rows, spare, digits);
+    }
+
+    /// Sorts each stretch of rows that have equal `digits` and are not yet in order.
+    fn settle_ties(self, rows: &mut [u64], spare: &mut [u64], digits: impl Fn(&[u64]) -> usize) {
+        let width = self.width.get();
+        let mut settled = 0;
+        while let Some(descent) = self.first_descent(&rows[settled..]) {
+            let (before, after) = rows.split_at(settled + descent * width);
+            let tied = digits(after);
+            let is_tied = |row: &&[u64]| digits(row) == tied;
+            let start =
+                before.len() - before.rchunks_exact(width).take_while(is_tied).count() * width;
+            settled = before.len() + after.chunks_exact(width).take_while(is_tied).count() * width;
+            self.sort_cached(&mut rows[start..settled], spare);
+        }
+    }
+
+    /// A row that is greater than the next.
+    fn first_descent(self, rows: &[u64]) -> Option<usize> {
+        let width = self.width.get();
+        let next_rows = rows.get(width..)?.chunks_exact(width);
+        rows.chunks_exact(width).zip(next_rows).position(|(row, next)| self.is_less(next, row))
+    }
+
+    fn sort_by_insertion(self, rows: &mut [u64]) {
+        let width = self.width.get();
+        for unsorted in (width..rows.len()).step_by(width) {
+            for start in (width..=unsorted).rev().step_by(width) {
+                let (before, row) = rows[start - width..start + width].split_at_mut(width);
+                if !self.is_less(row, before) {
+                    break;
+                }
+                before.swap_with_slice(row);
+            }
+        }
+    }
+
+    /// Compares from the last word up, which needs no branch.
+    #[inline(always)]
+    fn is_less(self, first: &[u64], second: &[u64]) -> bool {
+        let words = first[..self.key_width.get()].iter().zip(&second[..self.key_width.get()]);
+        words.rfold(false, |less, (&a, &b)| ((a as i64) < (b as i64)) | ((a == b) & less))
+    }
+
+    #[inline(always)]
+    fn place(self, row: &[u64], cursor: &mut u32, out: &mut [u64]) -> usize {
+        let place = *cursor as usize;
+        *cursor += 1;
+        self.width.row_mut(out, place).copy_from_slice(row);
+        place
+    }
+}
+
+fn pieces(ends: &[usize]) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let starts = std::iter::once(&0).chain(ends);
+    starts.zip(ends).map(|(&start, &end)| start..end).filter(|piece| !piece.is_empty())
+}

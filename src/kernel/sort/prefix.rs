@@ -1,0 +1,68 @@
+//! The leading bits in which a set of keys differ.
+
+use crate::kernel::shape::{Width, word_range};
+
+/// Maps keys to 64-bit values in the same order, spread from the top bit down. Words and bits that
+/// all keys share take no room, so sorted, strided or prefixed keys sort as fast as random ones.
+#[derive(Clone, Copy)]
+pub(super) struct Prefix<K> {
+    key_width: K,
+    first: Spread,
+    /// Fills the bits that `first` leaves.
+    second: Option<Spread>,
+}
+
+/// One key word, less its minimum, shifted to the top.
+#[derive(Clone, Copy)]
+struct Spread {
+    word: usize,
+    min: u64,
+    shift: u32,
+}
+
+impl<K: Width> Prefix<K> {
+    /// `None` if all keys are equal.
+    pub(super) fn of(runs: &[&[u64]], width: impl Width, key_width: K) -> Option<Self> {
+        let mut varying = (0..key_width.get()).filter_map(|word| Spread::of(runs, width, word));
+        let first = varying.next()?;
+        // The digits of one pass never reach past the top 20 bits.
+        let second = if first.shift > 44 { varying.next() } else { None };
+        Some(Prefix { key_width, first, second })
+    }
+
+    #[inline(always)]
+    pub(super) fn value(self, row: &[u64]) -> u64 {
+        if self.key_width.get() == 1 {
+            return self.first.apply(row[0]);
+        }
+        let value = self.first.apply(row[self.first.word]);
+        self.second.map_or(value, |second| {
+            value | second.apply(row[second.word]) >> (64 - self.first.shift)
+        })
+    }
+
+    /// The commonest value of a small sample, or its median if none repeats.
+    pub(super) fn typical(self, runs: &[&[u64]], width: impl Width) -> u64 {
+        const SAMPLE: usize = 31;
+        let rows = runs.iter().map(|run| run.len()).sum::<usize>() / width.get();
+        let all_rows = runs.iter().flat_map(|run| run.chunks_exact(width.get()));
+        let mut sample: Vec<u64> =
+            all_rows.step_by(rows.div_ceil(SAMPLE)).map(|row| self.value(row)).collect();
+        sample.sort_unstable();
+        let repeats = sample.chunk_by(|a, b| a == b).filter(|equal| equal.len() > 1);
+        repeats.max_by_key(|equal| equal.len()).map_or(sample[sample.len() / 2], |equal| equal[0])
+    }
+}
+
+impl Spread {
+    fn of(runs: &[&[u64]], width: impl Width, word: usize) -> Option<Self> {
+        let (min, max) = word_range(runs, width, word);
+        let shift = (max.wrapping_sub(min) as u64).leading_zeros();
+        (min < max).then_some(Spread { word, min: min as u64, shift })
+    }
+
+    #[inline(always)]
+    fn apply(self, word: u64) -> u64 {
+        word.wrapping_sub(self.min) << self.shift
+    }
+}

@@ -1,0 +1,105 @@
+//! Strings as words: a length byte, then the bytes, then zeros.
+//!
+//! Equal strings have equal words, so they hash, sort and move like any other column.
+
+use multiversion::multiversion;
+
+use super::checksum;
+use super::shape::{Width, with_width};
+
+/// The most words of an inline string. They hold the length and up to 247 bytes.
+pub const MAX_WORDS: usize = 31;
+
+/// The words that hold a string of `bytes` bytes.
+pub fn words_for(bytes: usize) -> usize {
+    bytes / 8 + 1
+}
+
+/// The length of the longest string.
+#[multiversion(targets = "simd")]
+pub fn longest(offsets: &[i32]) -> usize {
+    offsets.iter().zip(&offsets[1..]).map(|(start, end)| end - start).fold(0, i32::max) as usize
+}
+
+/// The words of one string of any length: the plain form of [`encode`].
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    let padded = |part: &[u8]| part.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+    let (head, rest) = bytes.split_at(bytes.len().min(7));
+    let (whole, tail) = rest.as_chunks::<8>();
+    std::iter::once(padded(head) << 8 | bytes.len().min(255) as u64)
+        .chain(whole.iter().map(|&word| u64::from_le_bytes(word)))
+        .chain((!tail.is_empty()).then(|| padded(tail)))
+}
+
+/// Writes word `w` of string `i` to `columns[w * stride + i]`, for `w` below `width`.
+///
+/// A string too long for that keeps its first words and ends in a fingerprint of the whole, so
+/// that equal strings still get equal words, though no longer only they.
+pub fn encode(offsets: &[i32], data: &[u8], width: usize, columns: &mut [u64], stride: usize) {
+    with_width!(width, [1, 2, 3, 4, 5, 6], |width| encode_as(offsets, data, width, columns, stride))
+}
+
+/// A window into this keeps the bytes of a string and clears those after it.
+static KEEP_THEN_CLEAR: [u8; 512] = {
+    let mut bytes = [0; 512];
+    let mut index = 0;
+    while index < 256 {
+        bytes[index] = 0xff;
+        index += 1;
+    }
+    bytes
+};
+
+#[inline(always)]
+fn encode_as(offsets: &[i32], data: &[u8], width: impl Width, columns: &mut [u64], stride: usize) {
+    let span = width.get() * 8;
+    for (row, ends) in offsets.windows(2).enumerate() {
+        let (start, len) = (ends[0] as usize, (ends[1] - ends[0]) as usize);
+        // Reading one byte early leaves room for the length, and reading late saves a branch.
+        match data.get(start.wrapping_sub(1)..start.wrapping_sub(1).wrapping_add(span)) {
+            Some(window) if len < span => {
+                let (window, _) = window[..span].as_chunks::<8>();
+                let (masks, _) = KEEP_THEN_CLEAR[255 - len..][..span].as_chunks::<8>();
+                let word = |w: usize| u64::from_le_bytes(window[w]) & u64::from_le_bytes(masks[w]);
+                columns[row] = word(0) & !0xff | len as u64;
+                for w in 1..width.get() {
+                    columns[w * stride + row] = word(w);
+                }
+            }
+            _ => encode_one(&data[start..start + len], width.get(), &mut columns[row..], stride),
+        }
+    }
+}
+
+#[cold]
+fn encode_one(bytes: &[u8], width: usize, columns: &mut [u64], stride: usize) {
+    for (w, word) in words(bytes).chain(std::iter::repeat(0)).take(width).enumerate() {
+        columns[w * stride] = word;
+    }
+    if words_for(bytes.len()) > width {
+        columns[(width - 1) * stride] =
+            words(bytes).fold(0, |h, word| checksum::scramble(h ^ word));
+    }
+}
+
+/// Appends the strings whose words are in `columns` to an Arrow array's buffers.
+pub fn decode(columns: &[&[u64]], offsets: &mut Vec<i32>, data: &mut Vec<u8>) {
+    let (first, mut end) = (offsets.len(), data.len() as i32);
+    offsets.extend(columns[0].iter().map(|&word| {
+        end += i32::from(word as u8);
+        end
+    }));
+    // Each string is written with its padding, which the next one overwrites.
+    data.resize(end as usize + columns.len() * 8, 0);
+    with_width!(columns.len(), |width| {
+        let columns = &columns[..width.get()];
+        for (row, &start) in offsets[first - 1..offsets.len() - 1].iter().enumerate() {
+            let window = &mut data[start as usize..][..width.get() * 8];
+            window[..8].copy_from_slice(&(columns[0][row] >> 8).to_le_bytes());
+            for w in 1..width.get() {
+                window[w * 8 - 1..][..8].copy_from_slice(&columns[w][row].to_le_bytes());
+            }
+        }
+    });
+    data.truncate(end as usize);
+}
