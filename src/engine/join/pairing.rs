@@ -1,0 +1,208 @@
+//! From the matches of a batch of stream rows to output rows, for every join type.
+
+use anyhow::Result;
+
+use super::BuildSide;
+use super::build_side::Lone;
+use super::residual::Evaluator;
+use crate::engine::node::Node;
+use crate::engine::row::{Heap, Scratch, View};
+use crate::engine::sink::Sink;
+use crate::kernel::BATCH;
+use crate::kernel::gather::{Pick, Source, positions};
+use crate::kernel::matches::{MISS, Matches};
+use crate::kernel::merge::Cursor;
+use crate::spark::{Side, Sides};
+
+/// A stream row with this many partners is paired with them as a range, without listing them.
+const LONG_RUN: usize = 64;
+/// Short runs are listed this many at a time, whatever their length, to save a branch.
+const LISTING_STEP: usize = 8;
+
+pub struct Pairing<'a> {
+    cursor: Cursor,
+    matches: Box<Matches>,
+    scratch: Scratch,
+    stream_rows: Vec<u32>,
+    build_rows: Vec<u32>,
+    pairs: Pairs<'a>,
+}
+
+/// Takes candidate pairs through the residual, notes who matched, and outputs them.
+struct Pairs<'a> {
+    node: &'a Node,
+    build: &'a BuildSide,
+    stream: Side,
+    evaluator: Evaluator,
+    /// Which rows of the batch have passed the residual with some partner.
+    stream_matched: Vec<bool>,
+    sink: Sink<'a>,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn new(node: &'a Node, build: &'a BuildSide, sink: Sink<'a>) -> Self {
+        Pairing {
+            cursor: Cursor::default(),
+            matches: Matches::new(),
+            scratch: Scratch::default(),
+            stream_rows: vec![0; BATCH],
+            build_rows: vec![0; BATCH],
+            pairs: Pairs {
+                node,
+                build,
+                stream: build.side.other(),
+                evaluator: Evaluator::default(),
+                stream_matched: vec![false; BATCH],
+                sink,
+            },
+        }
+    }
+
+    pub fn into_sink(self) -> Sink<'a> {
+        self.pairs.sink
+    }
+
+    /// Joins any number of whole rows.
+    pub fn push_rows(&mut self, rows: &[u64], heaps: &[Heap]) -> Result<()> {
+        let width = self.pairs.node.layouts[self.pairs.stream].shape.words;
+        let mut batches = rows.chunks(BATCH * width);
+        batches.try_for_each(|words| {
+            self.push(Source::Rows { words, width }, words.len() / width, heaps)
+        })
+    }
+
+    /// Joins a batch of `len` rows.
+    pub fn push(&mut self, source: Source, len: usize, heaps: &[Heap]) -> Result<()> {
+        let batch = View { source, pick: Pick::Range { start: 0, len }, heaps };
+        let Pairs { node, build, stream, .. } = self.pairs;
+        self.find(batch);
+        let misses = self.matches.misses(len);
+
+        let has_residual = !node.residual.is_empty();
+        if has_residual {
+            self.pairs.stream_matched.fill(false);
+        }
+        if has_residual || node.join_type.outputs_pairs() || build.has_lone_rows() {
+            if self.matches.single {
+                self.pair_singles(batch, misses)?;
+            } else {
+                self.pair_runs(batch)?;
+            }
+        }
+
+        let Some(lone) = Lone::of(node.join_type, stream) else { return Ok(()) };
+        let (wanted, scratch) = (lone == Lone::Matched, &mut self.stream_rows);
+        let pick = if has_residual {
+            Pick::Listed(positions(
+                &self.pairs.stream_matched[..len],
+                |matched| matched == wanted,
+                scratch,
+            ))
+        } else if misses == 0 || misses == len {
+            Pick::Range { start: 0, len: if wanted { len - misses } else { misses } }
+        } else {
+            Pick::Listed(positions(
+                &self.matches.first[..len],
+                |first| (first != MISS) == wanted,
+                scratch,
+            ))
+        };
+        self.pairs
+            .sink
+            .consume(Sides::from_fn(|side| (side == stream).then_some(View { pick, ..batch })))
+    }
+
+    fn find(&mut self, batch: View) {
+        let layout = &self.pairs.node.layouts[self.pairs.stream];
+        let keys = batch.words(0, layout.shape.key_words, &mut self.scratch);
+        self.pairs.build.find(&keys, batch.rows(), &mut self.cursor, &mut self.matches);
+        if let Some(flag) = layout.null_key {
+            for (first, mask) in
+                self.matches.first.iter_mut().zip(batch.word(flag.word, &mut self.scratch))
+            {
+                *first = if mask & flag.bit == 0 { *first } else { MISS };
+            }
+        }
+    }
+
+    fn pair_singles(&mut self, batch: View, misses: usize) -> Result<()> {
+        let partners = &self.matches.first[..batch.rows()];
+        if misses == 0 {
+            return self.pairs.offer(batch, Pick::Listed(partners));
+        }
+        let rows = positions(partners, |first| first != MISS, &mut self.stream_rows);
+        self.build_rows.iter_mut().zip(rows).for_each(|(to, &row)| *to = partners[row as usize]);
+        let partners = Pick::Listed(&self.build_rows[..rows.len()]);
+        self.pairs.offer(View { pick: Pick::Listed(rows), ..batch }, partners)
+    }
+
+    /// However far the matches multiply, no more than a batch of pairs exists at a time.
+    fn pair_runs(&mut self, batch: View) -> Result<()> {
+        let mut listed = 0;
+        for row in 0..batch.rows() {
+            let first = self.matches.first[row];
+            let count = if first == MISS { 0 } else { self.matches.count[row] as usize };
+            if count >= LONG_RUN {
+                self.pairs.offer_run(batch, row, first as usize..first as usize + count)?;
+                continue;
+            }
+            for step in (0..count.max(1)).step_by(LISTING_STEP) {
+                self.stream_rows[listed + step..][..LISTING_STEP].fill(row as u32);
+                let partners = self.build_rows[listed + step..][..LISTING_STEP].iter_mut();
+                partners.zip(step as u32..).for_each(|(to, next)| *to = first.wrapping_add(next));
+            }
+            listed += count;
+            if listed + LONG_RUN > BATCH {
+                self.offer_listed(batch, std::mem::take(&mut listed))?;
+            }
+        }
+        self.offer_listed(batch, listed)
+    }
+
+    fn offer_listed(&mut self, batch: View, listed: usize) -> Result<()> {
+        let rows = View { pick: Pick::Listed(&self.stream_rows[..listed]), ..batch };
+        self.pairs.offer(rows, Pick::Listed(&self.build_rows[..listed]))
+    }
+}
+
+impl Pairs<'_> {
+    fn offer_run(
+        &mut self,
+        batch: View,
+        row: usize,
+        partners: std::ops::Range<usize>,
+    ) -> Result<()> {
+        // A semi or anti join needs one match of each left row, not all of them.
+        let only_marks = !self.node.join_type.outputs_pairs();
+        if only_marks && self.node.residual.is_empty() && self.build.is_marked(partners.start) {
+            return Ok(());
+        }
+        for start in partners.clone().step_by(BATCH) {
+            let len = BATCH.min(partners.end - start);
+            self.offer(
+                View { pick: Pick::Repeat { row, len }, ..batch },
+                Pick::Range { start, len },
+            )?;
+            if only_marks && self.stream == Side::Left && self.stream_matched[row] {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Offers each of `rows` with the build row in the same position of `partners`.
+    fn offer(&mut self, rows: View, partners: Pick) -> Result<()> {
+        let (node, build) = (self.node, self.build);
+        let mut pairs =
+            Sides::from_fn(|side| if side == build.side { build.view(partners) } else { rows });
+        if !node.residual.is_empty() {
+            let passed = self.evaluator.filter(&node.residual, pairs)?;
+            passed[self.stream].iter().for_each(|&row| self.stream_matched[row as usize] = true);
+            pairs = Sides::from_fn(|side| View { pick: Pick::Listed(passed[side]), ..pairs[side] });
+        }
+        if build.has_lone_rows() {
+            build.mark(pairs[build.side].pick);
+        }
+        if node.join_type.outputs_pairs() { self.sink.consume(pairs.map(Some)) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,131 @@
+//! Consumes a task's output rows, a batch at a time.
+
+use anyhow::Result;
+use arrow_array::{RecordBatch, RecordBatchOptions};
+
+use super::Output;
+use super::node::Node;
+use super::row::{Codec, ColumnBuilder, Heap, Scratch, View};
+use crate::kernel::{BATCH, checksum, text};
+use crate::spark::Sides;
+
+/// An Arrow batch is closed at either limit.
+const BATCH_ROWS: usize = 32 * BATCH;
+const BATCH_STRING_BYTES: usize = 64 << 20;
+
+/// Output rows. A side that is `None` is all nulls.
+pub type Rows<'a> = Sides<Option<View<'a>>>;
+
+/// What a task's output came to.
+#[derive(Default)]
+pub struct Consumed {
+    pub rows: u64,
+    pub checksum: u64,
+    pub batches: Vec<RecordBatch>,
+}
+
+pub struct Sink<'a> {
+    node: &'a Node,
+    output: &'a Output,
+    consumed: Consumed,
+    digests: Vec<u64>,
+    builders: Vec<ColumnBuilder>,
+    built_rows: usize,
+    scratch: Scratch,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(node: &'a Node, output: &'a Output) -> Self {
+        let builders = match output {
+            Output::Checksum => Vec::new(),
+            _ => node.schema.fields().iter().map(|f| ColumnBuilder::new(f.data_type())).collect(),
+        };
+        Sink {
+            node,
+            output,
+            consumed: Consumed::default(),
+            digests: vec![0; BATCH],
+            builders,
+            built_rows: 0,
+            scratch: Scratch::default(),
+        }
+    }
+
+    pub fn consume(&mut self, rows: Rows) -> Result<()> {
+        let count = rows.left.or(rows.right).map_or(0, View::rows);
+        if count == 0 {
+            return Ok(());
+        }
+        self.consumed.rows += count as u64;
+        if !matches!(self.output, Output::Materialise) {
+            self.add_to_checksum(rows, count);
+        }
+        if !matches!(self.output, Output::Checksum) {
+            self.append(rows, count)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Consumed> {
+        if self.built_rows > 0 {
+            self.close_batch(false)?;
+        }
+        Ok(self.consumed)
+    }
+
+    fn add_to_checksum(&mut self, rows: Rows, count: usize) {
+        let digests = &mut self.digests[..count];
+        let mut missing = 0u64;
+        for (column, &(side, field)) in self.node.output.iter().enumerate() {
+            let Some(view) = rows[side] else {
+                missing = missing.wrapping_add(checksum::null_weight(column));
+                continue;
+            };
+            for word in 0..field.codec.words() {
+                let words = view.word(field.word + word, &mut self.scratch);
+                if field.codec == Codec::Heap {
+                    for (digest, &reference) in digests.iter_mut().zip(words) {
+                        let string = text::words(Heap::load(view.heaps, reference));
+                        *digest = digest.wrapping_add(checksum::digest(column, string));
+                    }
+                } else {
+                    checksum::add_words(digests, words, checksum::weight(column, word));
+                }
+            }
+            if let Some(flag) = field.null {
+                let masks = view.word(flag.word, &mut self.scratch);
+                checksum::add_nulls(digests, masks, flag.bit, checksum::null_weight(column));
+            }
+        }
+        let sum = checksum::drain(digests, missing);
+        self.consumed.checksum = self.consumed.checksum.wrapping_add(sum);
+    }
+
+    fn append(&mut self, rows: Rows, count: usize) -> Result<()> {
+        for (builder, &(side, field)) in self.builders.iter_mut().zip(&self.node.output) {
+            match rows[side] {
+                Some(view) => builder.append(view, field, &mut self.scratch)?,
+                None => builder.append_nulls(count),
+            }
+        }
+        self.built_rows += count;
+        let string_bytes: usize = self.builders.iter().map(ColumnBuilder::string_bytes).sum();
+        if self.built_rows >= BATCH_ROWS || string_bytes >= BATCH_STRING_BYTES {
+            self.close_batch(true)?;
+        }
+        Ok(())
+    }
+
+    fn close_batch(&mut self, more_follows: bool) -> Result<()> {
+        let columns = self.builders.iter_mut().map(|builder| builder.finish(more_follows));
+        let columns = columns.collect::<Result<_>>()?;
+        let rows =
+            RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.built_rows)));
+        let batch = RecordBatch::try_new_with_options(self.node.schema.clone(), columns, &rows)?;
+        match self.output {
+            Output::Stream(write) => write(batch)?,
+            _ => self.consumed.batches.push(batch),
+        }
+        Ok(())
+    }
+}
