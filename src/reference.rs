@@ -1,1 +1,0 @@
-//! The plain join that every benchmark is checked against.
