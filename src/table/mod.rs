@@ -1,9 +1,39 @@
 //! Arrow columns in partitions; Parquet and CSV in and out. Nothing here knows of joins.
 
+mod csv;
+mod file;
+mod folder;
+mod keys;
+mod layout;
+mod opaque;
+mod open;
+mod parquet;
+mod source;
+mod text;
+mod types;
+mod writer;
+
 use std::ops::Range;
 
+use anyhow::{Result, ensure};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+use rayon::prelude::*;
+
+pub use self::csv::CsvOptions;
+pub use keys::align_keys;
+pub use opaque::is_opaque;
+pub use source::Source;
+pub(crate) use source::{Part, Sink};
+pub use writer::Writer;
+
+use crate::spark::Conf;
+use crate::spark::hash::hash_keys;
+use crate::spark::slicing::even_slices;
+use layout::FileLayout;
+
+/// The rows that are read, generated or written at a time.
+pub(crate) const CHUNK_ROWS: usize = 1 << 17;
 
 /// The rows that one task reads.
 pub type Partition = Vec<RecordBatch>;
@@ -11,16 +41,32 @@ pub type Partition = Vec<RecordBatch>;
 /// A table in memory. Cloning shares the columns.
 ///
 /// Columns have Spark's types only: `Boolean`, `Int8` to `Int64`, `Float32`, `Float64`, `Date32`,
-/// `Timestamp` in microseconds, `Decimal128`, `Utf8` and `Binary`.
+/// `Timestamp` in microseconds, `Decimal128`, `Utf8` and `Binary`. A column without nulls has no
+/// null buffer.
 #[derive(Clone, Debug)]
 pub struct Table {
     schema: SchemaRef,
     chunks: Vec<RecordBatch>,
+    /// The files that the rows came from, in row order. Empty for a table made in memory.
+    files: Vec<FileLayout>,
 }
 
 impl Table {
-    pub fn try_new(schema: SchemaRef, chunks: Vec<RecordBatch>) -> anyhow::Result<Self> {
-        Ok(Table { schema, chunks })
+    /// Fails if a column has a type that Spark lacks, or a chunk does not fit the schema.
+    pub fn try_new(schema: SchemaRef, chunks: Vec<RecordBatch>) -> Result<Self> {
+        for field in schema.fields() {
+            let (name, data_type) = (field.name(), field.data_type());
+            ensure!(
+                types::spark_type(data_type).as_ref() == Some(data_type),
+                "column `{name}` has type {data_type}, which Spark lacks"
+            );
+        }
+        let chunks = chunks
+            .iter()
+            .filter(|chunk| chunk.num_rows() > 0)
+            .map(|chunk| types::batch(&schema, chunk.columns().to_vec(), chunk.num_rows()))
+            .collect::<Result<_>>()?;
+        Ok(Table { schema, chunks, files: Vec::new() })
     }
 
     pub fn schema(&self) -> &SchemaRef {
@@ -33,6 +79,28 @@ impl Table {
 
     pub fn rows(&self) -> usize {
         self.chunks.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    /// The bytes that the columns' values take.
+    pub fn memory_bytes(&self) -> u64 {
+        self.chunks.iter().map(types::batch_bytes).sum::<usize>() as u64
+    }
+
+    /// Tells tables with different rows apart, whatever their order or chunks.
+    pub fn checksum(&self) -> u64 {
+        let hashes = self.chunks.par_iter().flat_map_iter(|chunk| hash_keys(chunk.columns()));
+        hashes.map(|hash| u64::from(hash as u32)).reduce(|| 0, u64::wrapping_add)
+    }
+
+    /// The input partitions: `slices` even ones if asked for, and otherwise those that Spark would
+    /// make on `cores` cores, by its file rules or, without files, evenly.
+    pub fn partitions(&self, conf: &Conf, cores: usize, slices: Option<usize>) -> Vec<Partition> {
+        if slices.is_some() || self.files.is_empty() {
+            let slices = slices.unwrap_or_else(|| conf.parallelism(cores));
+            return even_slices(self.rows(), slices).into_iter().map(|r| self.slice(r)).collect();
+        }
+        let partitions = layout::partition_rows(&self.files, conf, cores).into_iter();
+        partitions.map(|ranges| ranges.into_iter().flat_map(|r| self.slice(r)).collect()).collect()
     }
 
     /// The given rows, without copying them.

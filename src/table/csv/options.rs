@@ -1,0 +1,56 @@
+//! What a user can say about a CSV file, in the words of Spark's CSV reader.
+
+use anyhow::{Context, Result, bail};
+use encoding_rs::Encoding;
+
+/// How to read CSV. The default works out the separator and takes the first line as the header.
+#[derive(Clone, Debug, Default)]
+pub struct CsvOptions {
+    pub(super) separator: Option<u8>,
+    pub(super) escape: Option<u8>,
+    pub(super) encoding: Option<&'static Encoding>,
+    pub(super) no_header: bool,
+    pub(super) null_value: String,
+    pub(super) skip_rows: usize,
+}
+
+impl CsvOptions {
+    /// From settings such as `sep=;` and `header=false`.
+    pub fn parse(settings: &[String]) -> Result<CsvOptions> {
+        let mut options = CsvOptions::default();
+        for setting in settings {
+            options.set(setting).with_context(|| format!("CSV option `{setting}`"))?;
+        }
+        Ok(options)
+    }
+
+    fn set(&mut self, setting: &str) -> Result<()> {
+        let (name, value) = setting.split_once('=').context("expected KEY=VALUE")?;
+        match name.to_lowercase().as_str() {
+            "sep" | "delimiter" => self.separator = Some(character(value)?),
+            "escape" => self.escape = Some(character(value)?),
+            "encoding" => {
+                let encoding = Encoding::for_label_no_replacement(value.as_bytes());
+                self.encoding = Some(encoding.context("no encoding has that name")?);
+            }
+            "header" => self.no_header = !value.to_lowercase().parse::<bool>()?,
+            "nullvalue" => self.null_value = value.to_owned(),
+            "skiprows" => self.skip_rows = value.parse()?,
+            _ => bail!("the options are sep, escape, encoding, header, nullValue and skipRows"),
+        }
+        Ok(())
+    }
+}
+
+fn character(value: &str) -> Result<u8> {
+    match value.as_bytes() {
+        b"\\t" | b"tab" => Ok(b'\t'),
+        &[character] => Ok(character),
+        _ => bail!("expected one ASCII character, or `tab`"),
+    }
+}
+
+/// The words that tell a user how to give `setting`.
+pub fn flag(setting: &str) -> String {
+    format!("--left-csv or --right-csv {setting}")
+}

@@ -1,0 +1,54 @@
+//! Nested columns, and others of a type that Spark lacks, go through a join as bytes.
+//!
+//! Each value is packed in Arrow's row format. The field's metadata remembers the true type, so
+//! that the writer can restore the column.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryArray, new_null_array};
+use arrow_cast::base64::{BASE64_STANDARD, Engine};
+use arrow_ipc::convert::try_schema_from_ipc_buffer;
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::{DataType, Field, Schema};
+use parquet::arrow::encode_arrow_schema;
+
+const TRUE_TYPE: &str = "joinlab:type";
+
+/// Whether `field` stands for a column that can be carried, but not compared.
+pub fn is_opaque(field: &Field) -> bool {
+    field.metadata().contains_key(TRUE_TYPE)
+}
+
+pub fn field(name: &str, true_type: &DataType) -> Field {
+    let encoded = encode_arrow_schema(&Schema::new(vec![Field::new("", true_type.clone(), true)]));
+    Field::new(name, DataType::Binary, true).with_metadata([(TRUE_TYPE, encoded)])
+}
+
+/// The field that `field` stands for, which is itself unless it is opaque.
+pub fn true_field(field: &Field) -> Result<Field> {
+    let Some(encoded) = field.metadata().get(TRUE_TYPE) else { return Ok(field.clone()) };
+    let schema = try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(encoded)?)?;
+    Ok(schema.field(0).clone().with_name(field.name()))
+}
+
+pub fn pack(column: &ArrayRef) -> Result<ArrayRef> {
+    let rows = converter(column.data_type())?.convert_columns(std::slice::from_ref(column))?;
+    let (offsets, bytes, _) = rows.try_into_binary()?.into_parts();
+    Ok(Arc::new(BinaryArray::try_new(offsets, bytes, column.logical_nulls())?))
+}
+
+pub fn unpack(packed: &ArrayRef, true_type: &DataType) -> Result<ArrayRef> {
+    let converter = converter(true_type)?;
+    let parser = converter.parser();
+    // An outer join makes nulls that have no packed bytes behind them.
+    let null = converter.convert_columns(&[new_null_array(true_type, 1)])?;
+    let values = packed.as_binary::<i32>().iter();
+    let rows = values.map(|bytes| bytes.map_or(null.row(0), |bytes| parser.parse(bytes)));
+    Ok(converter.convert_rows(rows)?.remove(0))
+}
+
+fn converter(data_type: &DataType) -> Result<RowConverter> {
+    Ok(RowConverter::new(vec![SortField::new(data_type.clone())])?)
+}

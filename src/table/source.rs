@@ -1,0 +1,246 @@
+//! A table that has been opened but not loaded.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch, StringArray, new_null_array};
+use arrow_schema::{DataType, Schema, SchemaRef};
+use rayon::prelude::*;
+
+use super::layout::FileLayout;
+use super::{CHUNK_ROWS, Table, Writer, text, types};
+
+/// Takes one chunk's columns.
+pub type Sink<'a> = &'a mut dyn FnMut(Vec<ArrayRef>) -> Result<()>;
+
+/// One file, or one generated table, in pieces that can be read in any order and side by side.
+pub trait Part: Send + Sync {
+    fn pieces(&self) -> usize;
+
+    fn rows_in(&self, piece: usize) -> usize;
+
+    /// The total length of a string, binary or nested column's values, as near as is known.
+    fn variable_bytes(&self, column: usize) -> u64;
+
+    /// Hands `sink` one or more columns of a piece, chunk by chunk, in the types they are stored in.
+    fn read(&self, piece: usize, columns: &[usize], sink: Sink) -> Result<()>;
+}
+
+/// Files or a generator, whose schema and size are known, and whose rows are read on request.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub(super) schema: SchemaRef,
+    /// For each column, whether it is stored as text and its type is only inferred.
+    pub(super) inferred: Vec<bool>,
+    pub(super) members: Vec<Member>,
+    pub(super) files: Vec<FileLayout>,
+    pub(super) parquet_path: Option<PathBuf>,
+}
+
+/// A part, and where it keeps each of the table's columns. Those that it lacks are null.
+#[derive(Clone)]
+pub(super) struct Member {
+    part: Arc<dyn Part>,
+    error_context: String,
+    pub stored: HashMap<usize, usize>,
+    /// The values that the names of its folders give.
+    pub constants: HashMap<usize, Option<String>>,
+}
+
+impl Source {
+    pub(crate) fn generated(schema: Schema, part: impl Part + 'static) -> Source {
+        let columns = schema.fields().len();
+        let mut member = Member::new(Arc::new(part), "cannot generate the table".into());
+        member.stored.extend((0..columns).zip(0..));
+        Source {
+            schema: Arc::new(schema),
+            inferred: vec![false; columns],
+            members: vec![member],
+            files: Vec::new(),
+            parquet_path: None,
+        }
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.members.iter().map(Member::rows).sum()
+    }
+
+    /// What Spark's size estimate starts from. A generated table has none.
+    pub fn bytes_on_disk(&self) -> Option<u64> {
+        (!self.files.is_empty()).then(|| self.files.iter().map(|file| file.bytes).sum())
+    }
+
+    /// The path to give Spark, if this is Parquet on disk and no column has been given another type.
+    pub fn parquet_path(&self) -> Option<&Path> {
+        self.parquet_path.as_deref()
+    }
+
+    /// About how many bytes `columns` will take once loaded.
+    pub fn memory_estimate(&self, columns: &[usize]) -> u64 {
+        let rows = self.rows();
+        let bytes = |&column: &usize| match self.schema.field(column).data_type() {
+            DataType::Utf8 | DataType::Binary => {
+                let values = self.members.iter().map(|member| member.variable_bytes(column));
+                rows * size_of::<i32>() as u64 + values.sum::<u64>()
+            }
+            fixed => rows * fixed.primitive_width().unwrap_or(1) as u64,
+        };
+        columns.iter().map(bytes).sum()
+    }
+
+    /// The same table with one column as strings: for CSV, exactly as typed.
+    pub fn as_text(&self, column: usize) -> Source {
+        self.with_type(column, &DataType::Utf8)
+    }
+
+    pub(super) fn with_type(&self, column: usize, data_type: &DataType) -> Source {
+        if self.schema.field(column).data_type() == data_type {
+            return self.clone();
+        }
+        let mut fields = self.schema.fields().to_vec();
+        Arc::make_mut(&mut fields[column]).set_data_type(data_type.clone());
+        Source { schema: Arc::new(Schema::new(fields)), parquet_path: None, ..self.clone() }
+    }
+
+    /// Loads `columns`, in that order, on all cores.
+    pub fn read(&self, columns: &[usize]) -> Result<Table> {
+        let schema = Arc::new(self.schema.project(columns)?);
+        let pieces = self.pieces().into_par_iter().with_max_len(1);
+        let pieces = pieces.map(|piece| self.load(piece, columns)).collect::<Result<Vec<_>>>()?;
+        Ok(Table { files: self.files.clone(), ..Table::try_new(schema, pieces.concat())? })
+    }
+
+    pub fn read_all(&self) -> Result<Table> {
+        self.read(&self.all_columns())
+    }
+
+    /// Streams `columns` through `visit`, on all cores and in any order.
+    pub fn for_each_chunk(
+        &self,
+        columns: &[usize],
+        visit: impl Fn(RecordBatch) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.pieces().into_par_iter().try_for_each(|piece| self.stream(piece, columns, &mut &visit))
+    }
+
+    /// Writes a new Parquet or CSV file with the rows in order, holding a few pieces at a time.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        self.write_with_progress(path, |_| {})
+    }
+
+    /// As [`Source::write`], telling `advance` how many more rows have been written.
+    pub fn write_with_progress(&self, path: &Path, advance: impl Fn(u64)) -> Result<()> {
+        let writer = Writer::create(path, self.schema.clone())?;
+        let columns = self.all_columns();
+        for window in self.pieces().chunks(4 * rayon::current_num_threads()) {
+            let encode = |&piece| writer.encode(&self.load(piece, &columns)?);
+            let encoded = window.par_iter().map(encode).collect::<Result<Vec<_>>>()?;
+            encoded.into_iter().try_for_each(|rows| writer.append(rows))?;
+            advance(window.iter().map(|(member, piece)| member.part.rows_in(*piece) as u64).sum());
+        }
+        writer.finish()
+    }
+
+    fn all_columns(&self) -> Vec<usize> {
+        (0..self.schema.fields().len()).collect()
+    }
+
+    fn pieces(&self) -> Vec<(&Member, usize)> {
+        let members = self.members.iter();
+        members.flat_map(|member| (0..member.part.pieces()).map(move |at| (member, at))).collect()
+    }
+
+    fn load(&self, piece: (&Member, usize), columns: &[usize]) -> Result<Vec<RecordBatch>> {
+        let mut chunks = Vec::new();
+        self.stream(piece, columns, &mut |chunk| {
+            chunks.push(chunk);
+            Ok(())
+        })?;
+        Ok(chunks)
+    }
+
+    fn stream(
+        &self,
+        (member, piece): (&Member, usize),
+        columns: &[usize],
+        visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let schema = Arc::new(self.schema.project(columns)?);
+        let mut emit = |stored: Vec<ArrayRef>, rows: usize| {
+            let mut stored = stored.into_iter();
+            let arrays = columns.iter().map(|&column| {
+                let array = member.stored.get(&column).and_then(|_| stored.next());
+                self.complete(member, column, array, rows)
+                    .with_context(|| format!("column `{}`", self.schema.field(column).name()))
+            });
+            visit(types::batch(&schema, arrays.collect::<Result<_>>()?, rows)?)
+        };
+        let stored: Vec<usize> =
+            columns.iter().filter_map(|column| member.stored.get(column).copied()).collect();
+        let outcome = if stored.is_empty() {
+            let rows = member.part.rows_in(piece);
+            (0..rows).step_by(CHUNK_ROWS).try_for_each(|at| emit(vec![], CHUNK_ROWS.min(rows - at)))
+        } else {
+            member.part.read(piece, &stored, &mut |arrays| {
+                let rows = arrays[0].len();
+                emit(arrays, rows)
+            })
+        };
+        outcome.with_context(|| member.error_context.clone())
+    }
+
+    /// A chunk of one column in the table's type, from what `member` stores of it, if anything.
+    fn complete(
+        &self,
+        member: &Member,
+        column: usize,
+        stored: Option<ArrayRef>,
+        rows: usize,
+    ) -> Result<ArrayRef> {
+        let field = self.schema.field(column);
+        match (stored, member.constants.get(&column)) {
+            (Some(array), _) if self.inferred[column] => {
+                text::parse(array.as_string(), field.data_type())
+            }
+            (Some(array), _) if *array.data_type() != DataType::Null => {
+                types::convert(array, field)
+            }
+            (None, Some(Some(value))) => {
+                text::parse(&StringArray::new_repeated(value, rows), field.data_type())
+            }
+            _ => Ok(new_null_array(field.data_type(), rows)),
+        }
+    }
+}
+
+impl Member {
+    pub fn new(part: Arc<dyn Part>, error_context: String) -> Member {
+        Member { part, error_context, stored: HashMap::new(), constants: HashMap::new() }
+    }
+
+    fn rows(&self) -> u64 {
+        (0..self.part.pieces()).map(|piece| self.part.rows_in(piece) as u64).sum()
+    }
+
+    fn variable_bytes(&self, column: usize) -> u64 {
+        match (self.stored.get(&column), self.constants.get(&column)) {
+            (Some(&stored), _) => self.part.variable_bytes(stored),
+            (None, Some(Some(value))) => self.rows() * value.len() as u64,
+            _ => 0,
+        }
+    }
+}
+
+impl fmt::Debug for Member {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} rows in {} pieces", self.rows(), self.part.pieces())
+    }
+}

@@ -1,0 +1,165 @@
+//! Values written as text: what type a column of them has, and reading them as a given type.
+//!
+//! No value is ever read as a different one. Text that a number would not give back, such as
+//! `007`, `+44` or a 20-digit id, makes its column text.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use arrow_array::types::*;
+use arrow_array::{ArrayRef, BinaryArray, BooleanArray, PrimitiveArray, StringArray};
+use arrow_cast::parse::{Parser, parse_decimal, string_to_datetime};
+use arrow_schema::DataType;
+use chrono::Utc;
+
+use super::types;
+
+/// Null in a column of numbers, dates or booleans. In a text column `NA` may be Namibia, and stays.
+const MISSING: [&str; 8] = ["", "NA", "N/A", "#N/A", "NULL", "None", "<NA>", "\\N"];
+/// Every whole number of this many digits is a distinct double.
+const DOUBLE_DIGITS: usize = 15;
+const DATE_LENGTH: usize = "2024-01-31".len();
+
+/// The narrowest type that holds every value seen so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Missing,
+    Int,
+    Long,
+    /// Has more digits than a double keeps.
+    ExactLong,
+    Double,
+    Boolean,
+    Date,
+    Timestamp,
+    Text,
+}
+
+impl Kind {
+    pub fn of(text: &str) -> Kind {
+        let text = text.trim_ascii();
+        let digits = text.strip_prefix('-').unwrap_or(text);
+        let whole_digits = digits.bytes().take_while(u8::is_ascii_digit).count();
+        let is_number = !text.starts_with('+') && !(whole_digits > 1 && digits.starts_with('0'));
+        match text.parse::<i64>() {
+            Ok(_) if !is_number => Kind::Text,
+            Ok(value) if i32::try_from(value).is_ok() => Kind::Int,
+            Ok(_) if whole_digits <= DOUBLE_DIGITS => Kind::Long,
+            Ok(_) => Kind::ExactLong,
+            Err(_) if is_number && float::<f64>(text).is_some() => Kind::Double,
+            Err(_) if is_missing(text) => Kind::Missing,
+            Err(_) if boolean(text).is_some() => Kind::Boolean,
+            Err(_) if date(text).is_some() => Kind::Date,
+            Err(_) if timestamp(text).is_some() => Kind::Timestamp,
+            Err(_) => Kind::Text,
+        }
+    }
+
+    pub fn merge(self, other: Kind) -> Kind {
+        use Kind::*;
+        match (self.min(other), self.max(other)) {
+            (narrow, wide) if narrow == wide => wide,
+            (Missing, wide) | (Int | Long, wide @ (Long | ExactLong | Double)) => wide,
+            (Date, Timestamp) => Timestamp,
+            _ => Text,
+        }
+    }
+
+    pub fn data_type(self) -> DataType {
+        match self {
+            Kind::Int => DataType::Int32,
+            Kind::Long | Kind::ExactLong => DataType::Int64,
+            Kind::Double => DataType::Float64,
+            Kind::Boolean => DataType::Boolean,
+            Kind::Date => DataType::Date32,
+            Kind::Timestamp => types::instant(),
+            Kind::Missing | Kind::Text => DataType::Utf8,
+        }
+    }
+}
+
+/// `texts` as `data_type`; fails on a value that is not of that type.
+pub fn parse(texts: &StringArray, data_type: &DataType) -> Result<ArrayRef> {
+    let values = parse_or_null(texts, data_type);
+    match first_misfit(texts, &values) {
+        Some(text) => bail!("{text:?} is not of type {data_type}"),
+        None => Ok(values),
+    }
+}
+
+/// The first of `texts` that [`parse_or_null`] could not read.
+pub fn first_misfit<'a>(texts: &'a StringArray, values: &ArrayRef) -> Option<&'a str> {
+    let nulls =
+        values.nulls()?.iter().zip(texts).filter_map(|(valid, text)| text.filter(|_| !valid));
+    nulls.into_iter().find(|text| !is_missing(text.trim_ascii()))
+}
+
+pub fn parse_or_null(texts: &StringArray, data_type: &DataType) -> ArrayRef {
+    fn column<T: ArrowPrimitiveType>(
+        texts: &StringArray,
+        data_type: &DataType,
+        parse: impl Fn(&str) -> Option<T::Native>,
+    ) -> ArrayRef {
+        let values: PrimitiveArray<T> =
+            texts.iter().map(|text| parse(text?.trim_ascii())).collect();
+        Arc::new(values.with_data_type(data_type.clone()))
+    }
+    match *data_type {
+        DataType::Int8 => column::<Int8Type>(texts, data_type, integer),
+        DataType::Int16 => column::<Int16Type>(texts, data_type, integer),
+        DataType::Int32 => column::<Int32Type>(texts, data_type, integer),
+        DataType::Int64 => column::<Int64Type>(texts, data_type, integer),
+        DataType::Float32 => column::<Float32Type>(texts, data_type, float),
+        DataType::Float64 => column::<Float64Type>(texts, data_type, float),
+        DataType::Date32 => column::<Date32Type>(texts, data_type, date),
+        DataType::Timestamp(..) => column::<TimestampMicrosecondType>(texts, data_type, timestamp),
+        DataType::Decimal128(digits, scale) => {
+            column::<Decimal128Type>(texts, data_type, |text| decimal(text, digits, scale))
+        }
+        DataType::Boolean => {
+            Arc::new(texts.iter().map(|text| boolean(text?.trim_ascii())).collect::<BooleanArray>())
+        }
+        DataType::Binary => Arc::new(BinaryArray::from(texts.clone())),
+        _ => Arc::new(texts.clone()),
+    }
+}
+
+fn is_missing(text: &str) -> bool {
+    MISSING.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+}
+
+/// Takes `12.0` too, which is how pandas writes integers once a column has a null.
+fn integer<T: std::str::FromStr>(text: &str) -> Option<T> {
+    text.parse().ok().or_else(|| text.trim_end_matches('0').strip_suffix('.')?.parse().ok())
+}
+
+fn float<T: std::str::FromStr + Into<f64> + Copy>(text: &str) -> Option<T> {
+    let digits = text.trim_start_matches(['-', '+']).bytes().take_while(u8::is_ascii_digit).count();
+    let value = text.parse::<T>().ok().filter(|_| digits <= DOUBLE_DIGITS)?;
+    // `12e345` is more likely an id than infinity.
+    (digits == 0 || value.into().is_finite()).then_some(value)
+}
+
+fn decimal(text: &str, digits: u8, scale: i8) -> Option<i128> {
+    let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction.trim_end_matches('0'));
+    let is_exact = fraction.len() as i64 <= i64::from(scale) && !text.contains(['e', 'E']);
+    parse_decimal::<Decimal128Type>(text, digits, scale).ok().filter(|_| is_exact)
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    [false, true]
+        .into_iter()
+        .zip(["false", "true"])
+        .find_map(|(value, name)| text.eq_ignore_ascii_case(name).then_some(value))
+}
+
+/// Only as `2024-01-31`: `01/02/2024` could be either of two days.
+fn date(text: &str) -> Option<i32> {
+    let is_iso = text.len() == DATE_LENGTH && text.as_bytes()[4] == b'-';
+    if is_iso { Date32Type::parse(text) } else { None }
+}
+
+fn timestamp(text: &str) -> Option<i64> {
+    let time = string_to_datetime(&Utc, text).ok()?;
+    (time.timestamp_subsec_nanos() % 1000 == 0).then(|| time.timestamp_micros())
+}
