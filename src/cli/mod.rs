@@ -2,6 +2,7 @@
 
 mod completions;
 mod console;
+mod generate;
 mod settings;
 
 use std::process::ExitCode;
@@ -13,12 +14,14 @@ pub use console::{exit_status, print, warn};
 #[derive(Parser)]
 #[command(name = "joinlab", version, max_term_width = 100)]
 enum Command {
+    Generate(generate::Args),
     Completions(completions::Args),
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     exit_status(Command::try_parse().map_err(Into::into).and_then(|command| match command {
+        Command::Generate(args) => generate::run(args),
         Command::Completions(args) => completions::run(args),
     }))
 }

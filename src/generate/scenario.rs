@@ -1,0 +1,177 @@
+//! A named join, with the tables and Spark settings to run it on.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::read_to_string;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use encoding_rs_io::DecodeReaderBytes;
+use include_dir::{Dir, include_dir};
+use toml::{Table, Value};
+
+use super::spec::{JoinSettings, Spec};
+use super::tables;
+use crate::results::Dataset;
+use crate::spark::{Conf, JoinType, Sides};
+use crate::table::{CsvOptions, Source};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/datasets");
+
+/// A scenario file that has been read and checked.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    pub description: String,
+    pub seed: u64,
+    pub join: JoinSettings,
+    spec: Spec,
+    /// Where its files' paths start from; `None` if it is built in.
+    folder: Option<PathBuf>,
+}
+
+impl Scenario {
+    pub fn built_in_names() -> Vec<&'static str> {
+        let names = BUILT_IN.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"));
+        names.collect()
+    }
+
+    /// The built-in scenario of that name, or else the TOML file at that path.
+    pub fn find(name_or_path: &str) -> Result<Scenario> {
+        let path = Path::new(name_or_path);
+        let (text, folder) = match BUILT_IN.get_file(format!("{name_or_path}.toml")) {
+            Some(file) => (String::from_utf8_lossy(file.contents()).into_owned(), None),
+            None if path.extension().is_none() && !path.is_file() => {
+                let names = Scenario::built_in_names().join(", ");
+                bail!("no scenario is named `{name_or_path}`: give a TOML file or one of {names}")
+            }
+            None => {
+                let text = File::open(path).map(DecodeReaderBytes::new).and_then(read_to_string);
+                let text = text.with_context(|| format!("cannot read {name_or_path}"))?;
+                (text, path.parent().map(Path::to_owned))
+            }
+        };
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let scenario = parse(&text).and_then(|spec| Scenario::new(&name, spec, folder));
+        scenario.with_context(|| format!("scenario {name_or_path}"))
+    }
+
+    fn new(name: &str, spec: Spec, folder: Option<PathBuf>) -> Result<Scenario> {
+        spec.check()?;
+        let mut join = spec.join.clone();
+        let wants_keys = join.on.is_empty() && join.how != JoinType::Cross;
+        if wants_keys && join.condition.is_none() && spec.generated().is_some() {
+            join.on = spec.key.fields().iter().map(|field| field.name().clone()).collect();
+        }
+        let (name, description) = (name.to_owned(), spec.description.clone());
+        Ok(Scenario { name, description, seed: spec.seed, join, spec, folder })
+    }
+
+    /// With `rows` fact rows, and the dimension in proportion. Real tables keep their size.
+    pub fn with_rows(&self, rows: u64) -> Result<Scenario> {
+        let mut spec = self.spec.clone();
+        if let (Some(fact), Some(dimension)) = (&mut spec.fact, &mut spec.dimension) {
+            let scaled = dimension.rows as f64 * rows as f64 / fact.rows.max(1) as f64;
+            dimension.rows = scaled.ceil() as u64;
+            fact.rows = rows;
+        }
+        Scenario::new(&self.name, spec, self.folder.clone())
+    }
+
+    /// With one field changed, such as `fact.zipf` or `seed`.
+    pub fn with(&self, field: &str, value: Value) -> Result<Scenario> {
+        let mut fields = Table::try_from(&self.spec)?;
+        let (section, name) = match field.split_once('.') {
+            Some((section, name)) => (fields.get_mut(section).and_then(Value::as_table_mut), name),
+            None => (Some(&mut fields), field),
+        };
+        let changed = || format!("scenario {} with `{field}` changed", self.name);
+        section.context("it has no such section").with_context(changed)?.insert(name.into(), value);
+        let spec =
+            fields.try_into().map_err(|error: toml::de::Error| anyhow!("{}", error.message()));
+        spec.and_then(|spec| Scenario::new(&self.name, spec, self.folder.clone()))
+            .with_context(changed)
+    }
+
+    /// Its Spark settings by name, with AQE's thresholds scaled if it asks for that.
+    pub fn conf(&self) -> BTreeMap<String, String> {
+        let mut settings = BTreeMap::new();
+        if let Some(scale) = self.aqe_scale() {
+            let defaults = Conf::default();
+            for (name, bytes) in [
+                ("skewJoin.skewedPartitionThresholdInBytes", defaults.skew_threshold),
+                ("advisoryPartitionSizeInBytes", defaults.advisory_bytes),
+                ("coalescePartitions.minPartitionSize", defaults.min_partition_bytes),
+            ] {
+                let scaled = (bytes as f64 * scale).ceil().max(1.0);
+                settings.insert(format!("spark.sql.adaptive.{name}"), scaled.to_string());
+            }
+        }
+        self.spec.conf.iter().for_each(|(name, value)| add_setting(name, value, &mut settings));
+        settings
+    }
+
+    /// What a reader of its results should know.
+    pub fn notes(&self) -> Vec<String> {
+        let note = |scale: f64| {
+            format!("AQE's byte thresholds are {scale} times Spark's, to suit this scenario's size")
+        };
+        self.aqe_scale().map(note).into_iter().collect()
+    }
+
+    fn aqe_scale(&self) -> Option<f64> {
+        let scale = self.spec.fact.as_ref()?.rows as f64 / self.spec.stands_for_rows? as f64;
+        (scale < 1.0).then_some(scale)
+    }
+
+    /// What results record of how its tables were made.
+    pub fn dataset(&self) -> Dataset {
+        let fact = self.spec.fact.as_ref();
+        Dataset {
+            seed: fact.map(|_| self.seed),
+            zipf_exponent: fact.map(|fact| fact.zipf),
+            hot_share: fact.map(|fact| fact.hot_share),
+            null_share: fact.map(|fact| fact.null_share),
+            ..Dataset::default()
+        }
+    }
+
+    /// Its two tables, not yet generated or loaded.
+    pub fn sources(&self) -> Result<Sides<Source>> {
+        if let Some((fact, dimension)) = self.spec.generated() {
+            return Ok(tables::sources(fact, dimension, &self.spec.key, self.seed));
+        }
+        let files = self.spec.files.as_ref().expect("a checked scenario has one or the other");
+        let left = self.open(&files.left, &files.left_csv)?;
+        Ok(Sides { left, right: self.open(&files.right, &files.right_csv)? })
+    }
+
+    fn open(&self, path: &str, csv: &[String]) -> Result<Source> {
+        let csv = CsvOptions::parse(csv)?;
+        if let Some(folder) = &self.folder {
+            return Source::open(&folder.join(path), &csv);
+        }
+        let file = BUILT_IN.get_file(path).with_context(|| format!("{path} is not built in"))?;
+        Source::embedded(file.path(), file.contents(), &csv)
+    }
+}
+
+/// The parser's own message takes several lines, and draws the place.
+fn parse(text: &str) -> Result<Spec> {
+    toml::from_str(text).map_err(|error| {
+        let start = error.span().map_or(0, |span| span.start);
+        let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+        anyhow!("line {line}: {}", error.message())
+    })
+}
+
+/// TOML reads a dotted name without quotes as nested tables.
+fn add_setting(name: &str, value: &Value, settings: &mut BTreeMap<String, String>) {
+    if let Value::Table(parts) = value {
+        return parts
+            .iter()
+            .for_each(|(part, value)| add_setting(&format!("{name}.{part}"), value, settings));
+    }
+    settings
+        .insert(name.to_owned(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+}
