@@ -1,12 +1,12 @@
 //! `joinlab generate`: a scenario's tables as files.
 
 use std::fs;
-use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
+use super::print;
 use crate::generate::Scenario;
 use crate::spark::{Side, Sides};
 
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<()> {
         let progress = ProgressBar::new(source.rows());
         source.write_with_progress(path, |rows| progress.inc(rows))?;
         progress.finish_and_clear();
-        writeln!(stdout(), "{}: {} rows", path.display(), source.rows())?;
+        print(format_args!("{}: {} rows", path.display(), source.rows()))?;
     }
     Ok(())
 }

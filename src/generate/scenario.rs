@@ -1,20 +1,18 @@
 //! A named join, with the tables and Spark settings to run it on.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::read_to_string;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use encoding_rs_io::DecodeReaderBytes;
 use include_dir::{Dir, include_dir};
 use toml::{Table, Value};
 
 use super::spec::{JoinSettings, Spec};
 use super::tables;
+use crate::nearest::suggestion;
 use crate::results::Dataset;
 use crate::spark::{Conf, JoinType, Sides};
-use crate::table::{CsvOptions, Source};
+use crate::table::{CsvOptions, Source, read_text};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/datasets");
 
@@ -42,14 +40,10 @@ impl Scenario {
         let (text, folder) = match BUILT_IN.get_file(format!("{name_or_path}.toml")) {
             Some(file) => (String::from_utf8_lossy(file.contents()).into_owned(), None),
             None if path.extension().is_none() && !path.is_file() => {
-                let names = Scenario::built_in_names().join(", ");
-                bail!("no scenario is named `{name_or_path}`: give a TOML file or one of {names}")
+                let hint = suggestion(name_or_path, Scenario::built_in_names());
+                bail!("no scenario is named `{name_or_path}`; {hint}")
             }
-            None => {
-                let text = File::open(path).map(DecodeReaderBytes::new).and_then(read_to_string);
-                let text = text.with_context(|| format!("cannot read {name_or_path}"))?;
-                (text, path.parent().map(Path::to_owned))
-            }
+            None => (read_text(path)?, path.parent().map(Path::to_owned)),
         };
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let scenario = parse(&text).and_then(|spec| Scenario::new(&name, spec, folder));

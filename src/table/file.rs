@@ -1,12 +1,26 @@
 //! One input file, on disk or built into the binary.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::reader::{ChunkReader, Length};
+
+/// A small text file such as a scenario: UTF-8, or UTF-16 with a byte order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).with_context(|| unreadable(path))?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "{}: it is not UTF-8 text", unreadable(path));
+    Ok(text.into_owned())
+}
+
+/// The context of any error in reading `path`.
+pub fn unreadable(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
 
 /// Opened anew for each read, so that threads share no cursor and a folder of any size holds no
 /// file handles.
@@ -31,11 +45,6 @@ impl DataFile {
         let mut start = Vec::new();
         self.read_from(0)?.take(magic.len() as u64).read_to_end(&mut start)?;
         Ok(start == magic)
-    }
-
-    /// The context of any error in reading this file.
-    pub fn unreadable(&self) -> String {
-        format!("cannot read {}", self.path.display())
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use percent_encoding::percent_decode_str;
 
-use super::file::DataFile;
+use super::file::{DataFile, unreadable};
 
 /// How Spark and Hive name the folder of a null.
 const NULL_FOLDER_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -28,7 +28,7 @@ fn visit(
     values: &FolderValues,
     files: &mut Vec<(DataFile, FolderValues)>,
 ) -> Result<()> {
-    let unreadable = || format!("cannot read {}", path.display());
+    let unreadable = || unreadable(path);
     let metadata = fs::metadata(path).with_context(unreadable)?;
     if metadata.is_file() {
         let file = DataFile { path: path.to_owned(), bytes: metadata.len(), embedded: None };

@@ -21,6 +21,7 @@ use arrow_schema::SchemaRef;
 use rayon::prelude::*;
 
 pub use self::csv::CsvOptions;
+pub(crate) use file::read_text;
 pub use keys::align_keys;
 pub use opaque::is_opaque;
 pub use source::Source;

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, Schema};
 use rayon::prelude::*;
 
 use super::csv::{CsvFile, CsvOptions};
-use super::file::DataFile;
+use super::file::{DataFile, unreadable};
 use super::folder::{self, FolderValues};
 use super::layout::FileLayout;
 use super::parquet::ParquetFile;
@@ -52,7 +52,7 @@ impl Source {
 
 fn is_parquet(file: &DataFile) -> Result<bool> {
     let is_named_so = file.path.extension().is_some_and(|extension| extension == "parquet");
-    Ok(is_named_so || file.starts_with(b"PAR1").with_context(|| file.unreadable())?)
+    Ok(is_named_so || file.starts_with(b"PAR1").with_context(|| unreadable(&file.path))?)
 }
 
 fn open_files(files: Vec<(DataFile, FolderValues)>, csv: &CsvOptions) -> Result<Source> {
@@ -66,9 +66,9 @@ fn open_files(files: Vec<(DataFile, FolderValues)>, csv: &CsvOptions) -> Result<
 
     let (mut columns, mut members, mut layouts) = (Vec::new(), Vec::new(), Vec::new());
     for (opened, (file, folder_values)) in opened.into_iter().zip(files) {
-        let opened = opened.with_context(|| file.unreadable())?;
+        let opened = opened.with_context(|| unreadable(&file.path))?;
         let member = add_columns(&mut columns, &opened, folder_values, &file);
-        members.push(member.with_context(|| file.unreadable())?);
+        members.push(member.with_context(|| unreadable(&file.path))?);
         layouts.push(opened.layout);
     }
     let fields: Vec<Field> = columns.iter().map(|(name, found)| found.field(name)).collect();
@@ -88,7 +88,7 @@ fn add_columns(
     folder_values: FolderValues,
     file: &DataFile,
 ) -> Result<Member> {
-    let mut member = Member::new(opened.part.clone(), file.unreadable());
+    let mut member = Member::new(opened.part.clone(), unreadable(&file.path));
     for (index, (name, found)) in opened.columns.iter().enumerate() {
         let taken = member.stored.insert(add_column(columns, name, found.clone())?, index);
         ensure!(taken.is_none(), "it has two columns named `{name}`");
