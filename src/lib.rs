@@ -16,3 +16,4 @@ pub mod spark;
 pub mod stats;
 pub mod sweep;
 pub mod table;
+pub mod wording;

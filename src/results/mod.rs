@@ -14,4 +14,4 @@ pub use file::{RESULTS_FILE, Results, write_whole};
 pub use projection::{Charges, ProjectedStage, ProjectedTask, Projection};
 pub use provenance::{Invocation, Machine};
 pub use run::{Answer, Dataset, OutputMode, Run, Source, Status};
-pub use stage::{Phases, Stage, StageKind, Task};
+pub use stage::{Phases, Stage, StageKind, Straggler, Task};

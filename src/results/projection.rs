@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Estimate;
 use super::compact::rounded;
+use super::{Estimate, Straggler};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -69,6 +69,10 @@ impl Projection {
         self.executors * self.executor_cores
     }
 
+    pub fn charged_seconds(&self) -> f64 {
+        self.seconds - self.compute_seconds
+    }
+
     /// The time of a join that would not fail.
     pub fn time(&self) -> Option<Estimate> {
         self.failure.is_none().then(|| Estimate::single(self.seconds))
@@ -79,7 +83,24 @@ impl Projection {
     }
 }
 
+impl Charges {
+    /// Each charge by name.
+    pub fn named(self) -> [(&'static str, f64); 4] {
+        let Charges { launch_s, network_s, broadcast_s, spill_s } = self;
+        [
+            ("launch", launch_s),
+            ("network", network_s),
+            ("broadcast", broadcast_s),
+            ("spill", spill_s),
+        ]
+    }
+}
+
 impl ProjectedStage {
+    pub fn straggler(&self) -> Straggler {
+        Straggler::among(self.tasks.iter().map(|task| task.seconds), self.seconds)
+    }
+
     pub fn longest_task_seconds(&self) -> f64 {
         self.tasks.iter().map(|task| task.seconds).fold(0.0, f64::max)
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::compact::is_default;
-use super::{Estimate, Projection, Stage, StageKind};
+use super::{Estimate, Projection, Stage, StageKind, Task};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -123,6 +123,14 @@ impl Run {
     /// The time of a cell that ran to its end.
     pub fn time(&self) -> Option<Estimate> {
         Estimate::of(&self.seconds).filter(|_| self.status == Status::Ok)
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.stages.iter().flat_map(|stage| &stage.tasks)
+    }
+
+    pub fn shuffle_bytes(&self) -> u64 {
+        self.tasks().map(|task| task.shuffle_write_bytes).sum()
     }
 
     /// The stage of `kind` that holds the longest task.

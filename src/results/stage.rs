@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::compact::{is_default, rounded};
+use super::median;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -84,7 +85,34 @@ pub struct Phases {
     pub probe_s: f64,
 }
 
+/// A stage's longest task, beside its median task and the whole stage.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Straggler {
+    pub seconds: f64,
+    pub median_task_seconds: f64,
+    pub stage_seconds: f64,
+}
+
+impl Straggler {
+    pub(super) fn among(tasks: impl Iterator<Item = f64> + Clone, stage_seconds: f64) -> Self {
+        let seconds = tasks.clone().fold(0.0, f64::max);
+        Straggler { seconds, median_task_seconds: median(tasks), stage_seconds }
+    }
+
+    pub fn share_of_stage(self) -> f64 {
+        self.seconds / self.stage_seconds
+    }
+
+    pub fn times_the_median(self) -> f64 {
+        self.seconds / self.median_task_seconds
+    }
+}
+
 impl Stage {
+    pub fn straggler(&self) -> Straggler {
+        Straggler::among(self.tasks.iter().map(|task| task.seconds), self.seconds())
+    }
+
     /// From the first task's start to the last one's end.
     pub fn seconds(&self) -> f64 {
         let start = self.tasks.iter().map(|task| task.start_s).fold(f64::INFINITY, f64::min);

@@ -1,0 +1,188 @@
+//! A run's time under the names that a report gives it. A projected run makes two cells.
+
+use std::fmt;
+
+use super::group::{distinct_count, group_by};
+use super::names::{engine_name, series_name, strategy_name, table_sizes, workload_name};
+use crate::results::{Estimate, ProjectedStage, Projection, Run, Source, StageKind, Straggler};
+use crate::wording::{self, counted, number};
+
+#[derive(Clone, Debug)]
+pub struct Cell<'a> {
+    pub run: &'a Run,
+    /// The tables and the query: cells of one workload did the same job.
+    pub workload: String,
+    /// The strategy, and what tells it from other cells of that strategy.
+    pub series: String,
+    pub platform: Platform,
+    pub time: Estimate,
+}
+
+/// Where a time holds. Only times of one platform are ranked against each other.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Platform {
+    pub engine: String,
+    pub basis: Basis,
+    pub cores: usize,
+    /// What a projection assumes.
+    pub cluster: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Basis {
+    Measured,
+    Projected,
+    Predicted,
+}
+
+/// The cells of the runs that have a time.
+pub fn cells_of(runs: &[Run]) -> Vec<Cell<'_>> {
+    let mut cells: Vec<_> = runs.iter().flat_map(Cell::of).flatten().collect();
+    name_differing_variants(&mut cells);
+    tell_workloads_apart(&mut cells, table_sizes);
+    tell_workloads_apart(&mut cells, |run| run.join_type.clone());
+    cells
+}
+
+impl<'a> Cell<'a> {
+    fn of(run: &'a Run) -> [Option<Self>; 2] {
+        let cell = |platform, time| Cell {
+            run,
+            workload: workload_name(run),
+            series: strategy_name(run),
+            platform,
+            time,
+        };
+        let Some(time) = run.time().filter(|time| time.median > 0.0) else { return [None, None] };
+        let projected = run.projection.as_ref().and_then(|projection| {
+            Some(cell(Platform::projected(run, projection), projection.time()?))
+        });
+        // A prediction for a cluster has no time on this machine.
+        let is_own = run.source == Source::Measured || run.projection.is_none();
+        [is_own.then(|| cell(Platform::of(run), time)), projected]
+    }
+
+    pub fn is(&self, strategy: &str) -> bool {
+        self.run.strategy.as_deref() == Some(strategy)
+    }
+
+    /// The projection that this cell's time comes from, if it does.
+    pub fn projection(&self) -> Option<&'a Projection> {
+        self.platform.cluster.as_ref().and(self.run.projection.as_ref())
+    }
+
+    pub fn partitions_per_core(&self) -> f64 {
+        self.run.partitions as f64 / self.platform.cores as f64
+    }
+
+    /// Its longest join task, on its own platform.
+    pub fn straggler(&self) -> Option<Straggler> {
+        let stage = self.run.slowest_stage(StageKind::Join)?;
+        match self.projection() {
+            Some(projection) => projection.stage(stage.id).map(ProjectedStage::straggler),
+            None => Some(stage.straggler()),
+        }
+    }
+
+    /// A remedy's work ahead of the join. It is measured here, and never projected.
+    pub fn preparation_seconds(&self) -> Option<f64> {
+        self.run.preparation_seconds.filter(|_| self.is_measured())
+    }
+
+    /// Whether its input was cut for a cluster, and so is no fair sample of this machine.
+    pub fn is_sliced_for_cluster(&self) -> bool {
+        let slices = self.run.conf.get("spark.default.parallelism");
+        self.run.projection.as_ref().is_some_and(|it| slices == Some(&it.cores().to_string()))
+    }
+
+    /// Cells that agree in this did one job in one place, and are ranked against each other.
+    pub fn contest(&self) -> (&Option<String>, &str, &Platform) {
+        (&self.run.grid, &self.workload, &self.platform)
+    }
+
+    pub fn is_measured(&self) -> bool {
+        self.platform.basis == Basis::Measured
+    }
+
+    /// All that identifies the cell, with its time.
+    pub fn summary(&self) -> String {
+        let Cell { series, workload, platform, .. } = self;
+        let partitions = counted(self.run.partitions, "partition");
+        format!("{series}: {}\n{workload}; {platform}; {partitions}", wording::time(self.time))
+    }
+}
+
+impl Platform {
+    pub fn of(run: &Run) -> Self {
+        let basis = match run.source {
+            Source::Measured => Basis::Measured,
+            Source::Predicted => Basis::Predicted,
+        };
+        Platform { engine: run.engine.clone(), basis, cores: run.cores, cluster: None }
+    }
+
+    pub fn projected(run: &Run, projection: &Projection) -> Self {
+        let mut cluster = format!("{}x{}", projection.executors, projection.executor_cores);
+        if projection.scale > 0.0 && projection.scale != 1.0 {
+            cluster += &format!(" at {}× the data", number(projection.scale));
+        }
+        let Platform { engine, basis, .. } = Platform::of(run);
+        let basis = basis.max(Basis::Projected);
+        Platform { engine, basis, cores: projection.cores(), cluster: Some(cluster) }
+    }
+
+    pub fn is_spark(&self) -> bool {
+        self.engine == "spark"
+    }
+
+    /// What kind of figure this platform's are.
+    pub fn provenance(&self) -> String {
+        match (self.basis, self.engine.as_str()) {
+            (Basis::Measured, "native") => "measured natively".to_owned(),
+            (Basis::Measured, engine) => format!("measured on {}", engine_name(engine)),
+            (Basis::Projected, engine) => format!("projected from {} tasks", engine_name(engine)),
+            (Basis::Predicted, _) => "predicted".to_owned(),
+        }
+    }
+
+    pub fn size(&self) -> String {
+        self.cluster.clone().unwrap_or_else(|| counted(self.cores, "core"))
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (engine, size) = (engine_name(&self.engine), self.size());
+        match self.basis {
+            Basis::Measured => write!(out, "{engine}, {size}"),
+            Basis::Projected => write!(out, "{engine}, projected on {size}"),
+            Basis::Predicted => write!(out, "{engine}, predicted on {size}"),
+        }
+    }
+}
+
+/// Names a setting only where two cells of one strategy differ in it.
+fn name_differing_variants(cells: &mut [Cell]) {
+    let all = Vec::from_iter(0..cells.len());
+    for group in group_by(&all, |at| (cells[at].run.grid.clone(), cells[at].series.clone())) {
+        let variants = Vec::from_iter(group.iter().map(|&at| &cells[at].run.variant));
+        let differs = |name: &str| variants.iter().any(|it| it.get(name) != variants[0].get(name));
+        for at in group {
+            cells[at].series = series_name(cells[at].run, differs);
+        }
+    }
+}
+
+/// Where workloads of one name differ in `detail`, it joins their names.
+fn tell_workloads_apart(cells: &mut [Cell], detail: fn(&Run) -> Option<String>) {
+    let all = Vec::from_iter(0..cells.len());
+    for group in group_by(&all, |at| (cells[at].run.grid.clone(), cells[at].workload.clone())) {
+        let details = group.into_iter().filter_map(|at| Some((at, detail(cells[at].run)?)));
+        let details = Vec::from_iter(details);
+        if distinct_count(&Vec::from_iter(&details), |(_, detail)| detail) > 1 {
+            for (at, detail) in details {
+                cells[at].workload += &format!(" ({detail})");
+            }
+        }
+    }
+}

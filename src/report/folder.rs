@@ -1,0 +1,51 @@
+//! Results folders. Nothing that a folder already holds is overwritten by other results.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use chrono::Utc;
+
+use crate::results::{RESULTS_FILE, Results, write_whole};
+
+/// Creates `folder` if need be, and refuses one in which a report could replace a file.
+pub fn claim_folder(folder: &Path) -> Result<()> {
+    let cannot = || format!("cannot use {} as a folder for results", folder.display());
+    fs::create_dir_all(folder).with_context(cannot)?;
+    for entry in fs::read_dir(folder).with_context(cannot)? {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        let written = [RESULTS_FILE, "index.html", "summary.md", "summary.csv"];
+        if written.contains(&name.as_str()) || name.ends_with(".svg") {
+            bail!("{} already holds {name}: choose another folder", folder.display());
+        }
+    }
+    // Better to learn now than after the measuring that nothing can be saved.
+    tempfile::tempfile_in(folder).map(drop).with_context(cannot)
+}
+
+/// Creates a folder in `parent`, named after the time in UTC.
+pub fn new_folder(parent: &Path) -> Result<PathBuf> {
+    let cannot = || format!("cannot create a folder in {}", parent.display());
+    fs::create_dir_all(parent).with_context(cannot)?;
+    let time = Utc::now().format("%Y-%m-%d-%H%M%S").to_string();
+    let mut folder = parent.join(&time);
+    for attempt in 2.. {
+        match fs::create_dir(&folder) {
+            Ok(()) => break,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                folder = parent.join(format!("{time}-{attempt}"));
+            }
+            Err(error) => return Err(error).with_context(cannot),
+        }
+    }
+    Ok(folder)
+}
+
+/// Saves `results` and their summary in a claimed folder, and returns the summary's path.
+pub fn write_folder(results: &Results, folder: &Path) -> Result<PathBuf> {
+    results.save(folder)?;
+    let summary = folder.join("summary.csv");
+    write_whole(&summary, super::csv::summary(&results.runs)?.as_bytes())?;
+    Ok(summary)
+}

@@ -1,0 +1,141 @@
+//! One run, as Spark's Stages tab shows it.
+
+use super::lines;
+use crate::report::cell::Platform;
+use crate::report::names::run_name;
+use crate::results::{ProjectedStage, Projection, Run, Stage, StageKind, Task, median};
+use crate::spark::show_bytes;
+use crate::wording::{
+    NONE, Table, count, counted, exact, listed, percent, seconds, straggler, time,
+};
+
+/// The run's time and stages, then their projection if it has one.
+pub fn stages(run: &Run) -> String {
+    let mut text = lines([format!("{}: {}", run_name(run), outcome(run))]);
+    if !run.stages.is_empty() {
+        let header = [
+            "Stage",
+            "Tasks",
+            "Time",
+            "Task min / median / max",
+            "Rows min / median / max",
+            "Shuffle read",
+            "Shuffle write",
+            "Longest task",
+            "Retries",
+        ];
+        text += &Table::new(header, run.stages.iter().map(stage_row)).compact().to_string();
+    }
+    text += &lines(remarks(run).into_iter().map(|remark| format!("  {remark}")));
+    text.extend(run.projection.as_ref().map(|projection| projected(run, projection)));
+    text
+}
+
+fn outcome(run: &Run) -> String {
+    let Some(took) = run.time() else {
+        return format!("{}: {}", run.status, run.reason.as_deref().unwrap_or("no time"));
+    };
+    let check = if run.checked { "checked" } else { "unchecked" };
+    format!("{} {}, {} rows, {check}", time(took), run.source, exact(run.output_rows))
+}
+
+fn stage_row(stage: &Stage) -> [String; 9] {
+    let bytes = |of: fn(&Task) -> u64| match stage.tasks.iter().map(of).sum() {
+        0 => NONE.to_owned(),
+        bytes => show_bytes(bytes),
+    };
+    [
+        stage_name(stage),
+        exact(stage.tasks.len() as u64),
+        seconds(stage.seconds()),
+        spread(stage.tasks.iter().map(|task| task.seconds), seconds),
+        spread(stage.tasks.iter().map(|task| task.input_rows() as f64), count),
+        bytes(|task| task.shuffle_read_bytes),
+        bytes(|task| task.shuffle_write_bytes),
+        percent(stage.straggler().share_of_stage()),
+        count_if_any(stage.failed_attempts),
+    ]
+}
+
+fn stage_name(stage: &Stage) -> String {
+    let name = if stage.name.is_empty() { &stage.kind.to_string() } else { &stage.name };
+    format!("{} {name}", stage.id)
+}
+
+fn spread(values: impl Iterator<Item = f64> + Clone, show: fn(f64) -> String) -> String {
+    let [least, most] = [f64::min, f64::max].map(|pick| values.clone().reduce(pick).unwrap_or(0.0));
+    [least, median(values), most].map(show).join(" / ")
+}
+
+fn count_if_any(count: usize) -> String {
+    if count == 0 { NONE.to_owned() } else { exact(count as u64) }
+}
+
+fn remarks(run: &Run) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if !run.operators.is_empty() {
+        remarks.push(format!("Operators: {}", listed(&run.operators)));
+    }
+    remarks.extend(run.slowest_stage(StageKind::Join).and_then(longest_task));
+    let building: f64 = run.stages.iter().map(|stage| stage.driver_seconds).sum();
+    if building > 0.0 {
+        remarks.push(format!("Broadcast table built on one core: {}", seconds(building)));
+    }
+    let preparation = run.preparation_seconds.map(seconds);
+    remarks.extend(preparation.map(|took| format!("Preparation, not in the time above: {took}")));
+    if run.peak_memory_bytes > 0 {
+        remarks.push(format!("Peak memory: {}", show_bytes(run.peak_memory_bytes)));
+    }
+    remarks.extend(run.notes.iter().map(|note| format!("Note: {note}")));
+    remarks
+}
+
+fn longest_task(stage: &Stage) -> Option<String> {
+    let tasks = stage.tasks.iter().enumerate();
+    let (index, task) = tasks.max_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds))?;
+    let (rows, took) = (exact(task.input_rows()), straggler(stage.straggler()));
+    Some(format!("Longest join task: task {index} of stage {}, {rows} rows, {took}", stage.id))
+}
+
+fn projected(run: &Run, projection: &Projection) -> String {
+    let charges =
+        projection.charges.named().map(|(name, took)| format!("{name} {}", seconds(took)));
+    let heading = format!(
+        "  Projected, not measured, on {} ({}): {} = {} of compute + {} of charges",
+        Platform::projected(run, projection).size(),
+        counted(projection.cores(), "core"),
+        seconds(projection.seconds),
+        seconds(projection.compute_seconds),
+        seconds(projection.charged_seconds()),
+    );
+    let header = [
+        "Projected stage",
+        "Tasks",
+        "Time",
+        "Task min / median / max",
+        "Max's compute + charges",
+        "Longest task",
+        "Spilling",
+    ];
+    let rows = run.stages.iter().zip(&projection.stages).map(projected_row);
+    let failure = projection.failure.iter().map(|why| format!("  Would fail: {why}"));
+    format!(
+        "\n{heading}\n{}{}",
+        Table::new(header, rows).compact(),
+        lines([format!("  Charges: {}", charges.join(", "))].into_iter().chain(failure))
+    )
+}
+
+fn projected_row((stage, projected): (&Stage, &ProjectedStage)) -> [String; 7] {
+    let longest = projected.tasks.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let longest = longest.copied().unwrap_or_default();
+    [
+        stage_name(stage),
+        exact(projected.tasks.len() as u64),
+        seconds(projected.seconds),
+        spread(projected.tasks.iter().map(|task| task.seconds), seconds),
+        [longest.compute_s, longest.seconds - longest.compute_s].map(seconds).join(" + "),
+        percent(projected.straggler().share_of_stage()),
+        count_if_any(projected.spilling_tasks),
+    ]
+}
