@@ -3,6 +3,7 @@
 pub mod advise;
 pub mod cli;
 pub mod cluster;
+mod config;
 pub mod engine;
 pub mod explain;
 pub mod generate;

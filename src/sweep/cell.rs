@@ -1,0 +1,127 @@
+//! One setting of one strategy.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{EngineKind, Workload};
+use crate::cluster::Cluster;
+use crate::plan::{HotKeys, Options, Plan, Query, SaltRecipe, Strategy};
+use crate::results::Run;
+use crate::spark::{Conf, Hint, Side, Sides};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cell {
+    pub grid: Option<String>,
+    pub engine: EngineKind,
+    pub strategy: Strategy,
+    pub salts: Option<Salts>,
+    pub cores: usize,
+    /// `None` leaves the count to Spark's settings.
+    pub partitions: Option<usize>,
+    pub conf: Conf,
+    pub hints: Sides<Option<Hint>>,
+    pub cluster: Option<Cluster>,
+    /// The `select` and the settings that its grid varies.
+    pub variant: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Salts {
+    pub count: u32,
+    pub recipe: SaltRecipe,
+}
+
+/// A plan, and how long it took to find its hot keys if it needed any.
+pub(super) struct Planned {
+    pub plan: Plan,
+    pub finding_hot_keys: Option<Duration>,
+}
+
+impl Cell {
+    /// The cores that partitions and input slices are counted for.
+    pub(super) fn target_cores(&self) -> usize {
+        self.cluster.map_or(self.cores, |cluster| cluster.cores())
+    }
+
+    /// The settings, with this cell's partition count and its cluster's parallelism.
+    pub(super) fn effective_conf(&self) -> Conf {
+        let mut conf = self.conf.clone();
+        conf.shuffle_partitions = self.partitions.unwrap_or(conf.shuffle_partitions);
+        if let Some(cluster) = self.cluster {
+            conf.default_parallelism.get_or_insert(cluster.cores());
+        }
+        conf
+    }
+
+    pub(super) fn options(&self, sizes: Sides<u64>) -> Options {
+        let mut options =
+            Options { hints: self.hints, ..Options::new(self.effective_conf(), sizes) };
+        if let Some(Salts { count, recipe }) = self.salts {
+            (options.salts, options.recipe) = (count, recipe);
+        }
+        options
+    }
+
+    pub(super) fn plan(
+        &self,
+        query: &Query,
+        sizes: Sides<u64>,
+        find_hot_keys: impl FnOnce(Side, &Options) -> Result<HotKeys>,
+    ) -> Result<Planned> {
+        let mut options = self.options(sizes);
+        let mut finding_hot_keys = None;
+        if let Some(side) = self.strategy.hot_side(query, &options) {
+            let start = Instant::now();
+            options.hot_keys = Some(find_hot_keys(side, &options)?);
+            finding_hot_keys = Some(start.elapsed());
+        }
+        Ok(Planned { plan: self.strategy.plan(query, &options)?, finding_hot_keys })
+    }
+
+    /// The run as it stands before anything is measured.
+    pub(super) fn blank_run(&self, workload: &Workload) -> Run {
+        let mut conf = self.effective_conf();
+        // It may name a host.
+        conf.master = None;
+        let mut variant = self.variant.clone();
+        if let Some(Salts { count, recipe }) = self.salts {
+            variant.insert("salts".to_owned(), count.to_string());
+            variant.insert("recipe".to_owned(), recipe.to_string());
+        }
+        let rows = workload.sources().map(|sources| sources.map(|source| source.rows()));
+        let Sides { left: left_rows, right: right_rows } = rows.unwrap_or_default();
+        Run {
+            grid: self.grid.clone(),
+            scenario: workload.name.clone(),
+            engine: self.engine.to_string(),
+            strategy: Some(self.strategy.to_string()),
+            variant,
+            cores: self.cores,
+            partitions: conf.shuffle_partitions,
+            conf: conf.changed(),
+            join_type: Some(workload.spec.how.to_string()),
+            dataset: workload.dataset.clone(),
+            left_rows,
+            right_rows,
+            notes: workload.notes.clone(),
+            ..Run::default()
+        }
+    }
+}
+
+/// As a path, such as `salted/cores=2/partitions=6/salts=10,columns`.
+impl fmt::Display for Cell {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut parts = vec![self.strategy.to_string(), format!("cores={}", self.cores)];
+        parts.extend(self.partitions.map(|count| format!("partitions={count}")));
+        parts.extend(self.salts.map(|salts| format!("salts={},{}", salts.count, salts.recipe)));
+        parts.extend(self.variant.iter().map(|(name, value)| format!("{name}={value}")));
+        parts.extend(self.cluster.map(|cluster| format!("cluster={cluster}")));
+        parts.extend((self.engine == EngineKind::Spark).then(|| self.engine.to_string()));
+        parts.extend(self.grid.clone());
+        formatter.write_str(&parts.join("/"))
+    }
+}

@@ -1,0 +1,234 @@
+//! From grids to cells, gathered into groups that share their tables.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+
+use super::grid::{Point, points};
+use super::limits::{self, MAX_CELLS, MAX_PARTITIONS, MAX_SALTS};
+use super::parallelism::default_cores;
+use super::{Cell, Cores, EngineKind, Grid, JoinChanges, Salts, TableFile, Workload};
+use crate::cluster::Cluster;
+use crate::config::plain_text;
+use crate::generate::Scenario;
+use crate::plan::{JoinSpec, NotApplicable, Options, Plan, SaltRecipe, Strategy};
+use crate::spark::{Conf, Hint, Sides};
+
+/// What holds for every cell of a sweep, whatever its grids say.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    /// Tables to join in place of the grids' scenarios.
+    pub files: Option<Sides<TableFile>>,
+    pub join: JoinChanges,
+    pub conf: Conf,
+    pub hints: Sides<Option<Hint>>,
+    pub cluster: Option<Cluster>,
+}
+
+/// Cells that run on one engine over the same tables, and so can take turns.
+#[derive(Debug)]
+pub struct Group {
+    pub workload: Workload,
+    pub engine: EngineKind,
+    pub cells: Vec<Cell>,
+    key: Key,
+}
+
+/// What the cells of a group have in common.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Key {
+    scenario: Option<String>,
+    rows: Option<u64>,
+    varied: Point,
+    select: Option<String>,
+    /// Spark starts anew for each count of cores. `None` on the native engine.
+    spark_cores: Option<usize>,
+}
+
+/// Native groups come first, and then Spark's by their cores, so that Spark starts once for each.
+pub(super) fn groups(grids: &[Grid], setup: &Setup) -> Result<Vec<Group>> {
+    let mut groups: Vec<Group> = Vec::new();
+    for grid in grids {
+        let cells = cells(grid, setup)?;
+        for (key, mut cell) in pairs(&workload_keys(grid, setup)?, &cells)? {
+            cell.variant.extend(key.select.clone().map(|select| ("select".to_owned(), select)));
+            let spark_cores = (cell.engine == EngineKind::Spark).then_some(cell.cores);
+            add(&mut groups, Key { spark_cores, ..key }, cell, setup)?;
+        }
+    }
+    groups.sort_by_key(|group| group.key.spark_cores);
+    Ok(groups)
+}
+
+fn add(groups: &mut Vec<Group>, key: Key, mut cell: Cell, setup: &Setup) -> Result<()> {
+    let index = groups.iter().position(|group| group.key == key).unwrap_or(groups.len());
+    if index == groups.len() {
+        groups.push(Group {
+            workload: key.open(setup)?,
+            engine: cell.engine,
+            cells: Vec::new(),
+            key,
+        });
+    }
+    let group = &mut groups[index];
+    cell.conf = group.workload.conf(&cell.conf)?;
+    if !group.cells.contains(&cell) {
+        group.cells.push(cell);
+    }
+    Ok(())
+}
+
+impl Group {
+    /// The plan of `cell` as far as it is known without reading rows: it has no hot keys.
+    pub(super) fn draft_plan(&self, cell: &Cell) -> Result<Plan> {
+        let options = cell.options(self.workload.sizes(&cell.conf)?);
+        let plan = cell.strategy.plan(&self.workload.query()?, &options)?;
+        limits::check_pairs(&plan, self.workload.sources()?.map(|source| source.rows()))?;
+        Ok(plan)
+    }
+
+    /// Why `cell` cannot run, if that is plain before the tables are loaded.
+    pub fn objection(&self, cell: &Cell) -> Option<NotApplicable> {
+        self.draft_plan(cell).err()?.downcast().ok()
+    }
+}
+
+impl Key {
+    fn open(&self, setup: &Setup) -> Result<Workload> {
+        let mut join = setup.join.clone();
+        if let Some(select) = &self.select {
+            join.select = select.split(',').map(str::to_owned).collect();
+        }
+        if let Some(files) = &setup.files {
+            return Workload::of_files(files, join.applied_to(JoinSpec::default()));
+        }
+        let mut scenario = Scenario::find(self.scenario.as_deref().unwrap_or_default())?;
+        if let Some(rows) = self.rows {
+            scenario = scenario.with_rows(rows)?;
+        }
+        for (field, value) in &self.varied {
+            scenario = scenario.with(field, value.clone())?;
+        }
+        let mut workload = Workload::of_scenario(&scenario, &join)?;
+        workload.dataset.varied = texts(&self.varied);
+        Ok(workload)
+    }
+}
+
+fn workload_keys(grid: &Grid, setup: &Setup) -> Result<Vec<Key>> {
+    let mut keys = vec![Key::default()];
+    if setup.files.is_none() {
+        ensure!(
+            !grid.scenarios.is_empty(),
+            "give a scenario ({}), or --left, --right and --on",
+            Scenario::built_in_names().join(", ")
+        );
+        keys = vary(keys, &grid.scenarios, |key, name| key.scenario = Some(name))?;
+        keys = vary(keys, grid.rows.as_slice(), |key, rows| key.rows = Some(rows))?;
+        keys = vary(keys, &points(&grid.vary)?, |key, point| key.varied = point)?;
+    }
+    let selects = if setup.join.select.is_empty() { &grid.select[..] } else { &[] };
+    vary(keys, selects, |key, select| key.select = Some(select))
+}
+
+fn cells(grid: &Grid, setup: &Setup) -> Result<Vec<Cell>> {
+    ensure!(!grid.strategies.is_empty(), "a grid needs `strategies`");
+    let base = Cell {
+        grid: grid.name.clone(),
+        engine: EngineKind::default(),
+        strategy: Strategy::Auto,
+        salts: None,
+        cores: default_cores(&setup.conf)?.0,
+        partitions: None,
+        conf: setup.conf.clone(),
+        hints: setup.hints,
+        cluster: cluster(grid, setup)?,
+        variant: BTreeMap::new(),
+    };
+    let mut cells = vary(vec![base], &grid.engines, |cell, engine| cell.engine = engine)?;
+    cells = with_settings(cells, grid)?;
+    cells = vary(cells, &grid.cores, |cell, cores: Cores| cell.cores = cores.count())?;
+    cells = vary(cells, &grid.partitions, |cell, partitions| {
+        cell.partitions = Some(partitions.count(cell.target_cores()));
+    })?;
+    cells = vary(cells, &strategies(grid)?, |cell, (strategy, salts)| {
+        (cell.strategy, cell.salts) = (strategy, salts);
+    })?;
+    for cell in &cells {
+        let conf = cell.effective_conf();
+        limits::check("partitions", conf.shuffle_partitions, MAX_PARTITIONS)?;
+        limits::check("input slices", conf.parallelism(cell.cores), MAX_PARTITIONS)?;
+    }
+    Ok(cells)
+}
+
+/// Each strategy, and `salted` once for each recipe and count of salts.
+fn strategies(grid: &Grid) -> Result<Vec<(Strategy, Option<Salts>)>> {
+    let default = Salts { count: Options::DEFAULT_SALTS, recipe: SaltRecipe::default() };
+    let saltings = vary(vec![default], &grid.recipes, |salts, recipe| salts.recipe = recipe)?;
+    let saltings = vary(saltings, &grid.salts, |salts, count| salts.count = count)?;
+    for salts in &saltings {
+        limits::check("salts", salts.count as usize, MAX_SALTS)?;
+    }
+    let variants = grid.strategies.iter().flat_map(|&strategy| match strategy {
+        Strategy::Salted => saltings.iter().map(|&salts| (strategy, Some(salts))).collect(),
+        _ => vec![(strategy, None)],
+    });
+    Ok(variants.collect())
+}
+
+/// Each cell under each combination of the grid's Spark settings, where the user gave none.
+fn with_settings(cells: Vec<Cell>, grid: &Grid) -> Result<Vec<Cell>> {
+    let points: Vec<_> = points(&grid.conf)?.iter().map(texts).collect();
+    let configured = pairs(&cells, &points)?.into_iter().map(|(mut cell, settings)| {
+        for (name, value) in settings {
+            if cell.conf.is_set(&name) || cell.conf.passed().contains_key(&name) {
+                continue;
+            }
+            match cell.engine {
+                EngineKind::Native => cell.conf.set(&name, &value)?,
+                EngineKind::Spark => cell.conf.set_or_pass(&name, &value)?,
+            }
+            if points.iter().any(|other| other[&name] != value) {
+                cell.variant.insert(name, value);
+            }
+        }
+        Ok(cell)
+    });
+    configured.collect()
+}
+
+fn cluster(grid: &Grid, setup: &Setup) -> Result<Option<Cluster>> {
+    let (None, Some(shape)) = (setup.cluster, &grid.cluster) else {
+        ensure!(grid.scale.is_none() || setup.cluster.is_some(), "`scale` needs a `cluster`");
+        return Ok(setup.cluster);
+    };
+    let scale = grid.scale.unwrap_or(1.0);
+    ensure!(scale > 0.0 && scale.is_finite(), "`scale` must be a positive number, not {scale}");
+    Ok(Some(Cluster { scale, ..shape.parse::<Cluster>()?.under(&setup.conf) }))
+}
+
+/// Each of `items` once for each of `values`, or as they are if there are none.
+fn vary<T: Clone, V: Clone>(
+    items: Vec<T>,
+    values: &[V],
+    set: impl Fn(&mut T, V),
+) -> Result<Vec<T>> {
+    if values.is_empty() {
+        return Ok(items);
+    }
+    let varied = pairs(&items, values)?.into_iter().map(|(mut item, value)| {
+        set(&mut item, value);
+        item
+    });
+    Ok(varied.collect())
+}
+
+fn pairs<A: Clone, B: Clone>(outer: &[A], inner: &[B]) -> Result<Vec<(A, B)>> {
+    limits::check("cells", outer.len() * inner.len(), MAX_CELLS)?;
+    Ok(outer.iter().flat_map(|a| inner.iter().map(|b| (a.clone(), b.clone()))).collect())
+}
+
+fn texts(point: &Point) -> BTreeMap<String, String> {
+    point.iter().map(|(name, value)| (name.clone(), plain_text(value))).collect()
+}

@@ -1,0 +1,31 @@
+//! The bounds that work is held to before it starts. `docs/settings.md` lists them.
+
+use anyhow::{Result, ensure};
+
+use crate::plan::{NotApplicable, Plan};
+use crate::spark::{Operator, Sides};
+
+pub const MAX_CORES: usize = 1_024;
+pub const MAX_PARTITIONS: usize = 100_000;
+pub const MAX_SALTS: usize = 100_000;
+pub const MAX_REPETITIONS: usize = 10_000;
+pub const MAX_CELLS: usize = 10_000;
+const MAX_NESTED_LOOP_PAIRS: f64 = 1e12;
+
+/// Gives `count` back if it is from 1 to `max`.
+pub fn check(what: &str, count: usize, max: usize) -> Result<usize> {
+    ensure!((1..=max).contains(&count), "{what} must number from 1 to {max}, not {count}");
+    Ok(count)
+}
+
+pub fn check_pairs(plan: &Plan, rows: Sides<u64>) -> Result<(), NotApplicable> {
+    let loops = [Operator::BroadcastNestedLoopJoin, Operator::CartesianProduct];
+    let pairs = rows.left as f64 * rows.right as f64;
+    if pairs > MAX_NESTED_LOOP_PAIRS && plan.joins().any(|join| loops.contains(&join.operator)) {
+        return Err(NotApplicable(format!(
+            "a nested loop would compare {pairs:.1e} pairs, and the limit is \
+             {MAX_NESTED_LOOP_PAIRS:.0e}; use fewer rows (--rows), or join on a key"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! How much memory a group needs on the native engine, and how much there is.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+
+use super::{Cell, Group};
+use crate::plan::{Distribution, Plan, Salting, Step};
+use crate::spark::{Side, Sides, show_bytes};
+
+/// A shuffled row is held twice at the peak: in its block, and in its task's sort or hash table.
+const SHUFFLED_COPIES: f64 = 2.0;
+/// What a hash table adds to each row: a slot at half load, and the link to its duplicates.
+const HASHED_ROW_BYTES: f64 = 40.0;
+/// The bookkeeping for what one mapper writes to one partition.
+const BLOCK_BYTES: f64 = 32.0;
+/// The text and the offset of a concatenated key.
+const CONCAT_KEY_BYTES: f64 = 28.0;
+const SALT_BYTES: f64 = 4.0;
+
+/// The carried columns of one side.
+#[derive(Clone, Copy)]
+struct Size {
+    rows: f64,
+    bytes: f64,
+}
+
+/// The memory that this process could still get: the least of what the machine has free, what its
+/// container allows, and what `ulimit` does.
+pub fn available() -> u64 {
+    let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let Ok(mut system) = System::new_with_specifics(wanted) else { return u64::MAX };
+    let limits = [Some(system.available_memory()), container_room(&mut system), ulimit()];
+    limits.into_iter().flatten().min().unwrap_or(u64::MAX)
+}
+
+/// The page cache counts towards a container's use, but gives way; only resident memory does not.
+fn container_room(system: &mut System) -> Option<u64> {
+    let us = sysinfo::get_current_pid().ok()?;
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[us]), false, nothing);
+    let limits = system.process(us)?.cgroup_limits()?;
+    Some(limits.total_memory.saturating_sub(limits.rss))
+}
+
+fn ulimit() -> Option<u64> {
+    #[cfg(unix)]
+    let limits = [rlimit::Resource::AS, rlimit::Resource::DATA].map(|limit| limit.get_soft().ok());
+    #[cfg(not(unix))]
+    let limits = [None];
+    limits.into_iter().flatten().min()
+}
+
+pub fn ensure_fits(what: &str, needed: u64, available: u64, way_out: &str) -> Result<()> {
+    let [about, room] = [needed, available].map(show_bytes);
+    ensure!(
+        needed <= available,
+        "{what} needs about {about} of memory, and {room} is available: {way_out}"
+    );
+    Ok(())
+}
+
+/// The peak of a group whose cells take turns. Each count of cores keeps its own pool of memory,
+/// and each bucketed cell its own buckets.
+pub fn of_group(group: &Group, check: bool) -> Result<u64> {
+    let sizes = sizes(group)?;
+    let mut pools: BTreeMap<usize, f64> = BTreeMap::new();
+    let mut buckets = 0.0;
+    for cell in &group.cells {
+        let Ok(plan) = group.draft_plan(cell) else { continue };
+        let pool = pools.entry(cell.cores).or_default();
+        *pool = pool.max(of_plan(&plan, cell, sizes));
+        if plan
+            .joins()
+            .any(|join| matches!(join.inputs.left.distribution, Distribution::Bucketed { .. }))
+        {
+            buckets += sizes.left.bytes + sizes.right.bytes;
+        }
+    }
+    let reference = if check { of_reference(sizes) } else { 0.0 };
+    let work = reference.max(pools.values().sum::<f64>() + buckets);
+    Ok((sizes.left.bytes + sizes.right.bytes + work) as u64)
+}
+
+/// About how many bytes `rows` rows of the group's output take.
+pub fn of_output(group: &Group, rows: u64) -> Result<u64> {
+    let (sources, query) = (group.workload.sources()?, group.workload.query()?);
+    let row_bytes = query.output.iter().map(|column| {
+        let source = sources[column.source.side];
+        source.memory_estimate(&[column.source.index]) as f64 / source.rows().max(1) as f64
+    });
+    Ok((row_bytes.sum::<f64>() * rows as f64) as u64)
+}
+
+fn sizes(group: &Group) -> Result<Sides<Size>> {
+    let (sources, query) = (group.workload.sources()?, group.workload.query()?);
+    Ok(Sides::from_fn(|side| Size {
+        rows: sources[side].rows() as f64,
+        bytes: sources[side].memory_estimate(&query.carried_columns(side)) as f64,
+    }))
+}
+
+fn of_reference(sizes: Sides<Size>) -> f64 {
+    sizes.right.bytes + sizes.right.rows * HASHED_ROW_BYTES
+}
+
+fn of_plan(plan: &Plan, cell: &Cell, sizes: Sides<Size>) -> f64 {
+    let mappers = cell.effective_conf().parallelism(cell.cores) as f64;
+    let inputs =
+        plan.joins().flat_map(|join| Side::BOTH.map(|side| (&join.inputs[side], sizes[side])));
+    let bytes = inputs.map(|(input, size)| {
+        let Size { rows, bytes } = input.steps.iter().fold(size, after_step);
+        match input.distribution {
+            Distribution::InPlace => 0.0,
+            Distribution::Broadcast => bytes + rows * HASHED_ROW_BYTES,
+            Distribution::Exchange { partitions }
+            | Distribution::Bucketed { buckets: partitions } => {
+                bytes * SHUFFLED_COPIES + mappers * partitions as f64 * BLOCK_BYTES
+            }
+        }
+    });
+    bytes.sum()
+}
+
+fn after_step(Size { rows, bytes }: Size, step: &Step) -> Size {
+    match *step {
+        Step::Filter(_) => Size { rows, bytes },
+        Step::Explode(Salting { salts, only: None, .. }) => {
+            let copies = f64::from(salts);
+            Size { rows: rows * copies, bytes: (bytes + rows * SALT_BYTES) * copies }
+        }
+        Step::Salt(_) | Step::Explode(_) => Size { rows, bytes: bytes + rows * SALT_BYTES },
+        Step::ConcatKey => Size { rows, bytes: bytes + rows * CONCAT_KEY_BYTES },
+    }
+}

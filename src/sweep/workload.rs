@@ -1,0 +1,174 @@
+//! Two tables and the join between them, opened but not yet loaded.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use crate::generate::Scenario;
+use crate::plan::{JoinSpec, Query};
+use crate::results::Dataset;
+use crate::spark::size::estimate_bytes;
+use crate::spark::{Conf, JoinType, Side, Sides};
+use crate::table::{self, CsvOptions, Source, Table};
+
+/// What a sweep's cells join.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub name: String,
+    pub spec: JoinSpec,
+    pub dataset: Dataset,
+    /// What a reader should know about the tables.
+    pub notes: Vec<String>,
+    pub(super) locations: Sides<Location>,
+    /// The scenario's own Spark settings.
+    settings: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Location {
+    Here(Source),
+    /// A path such as `s3a://` or `hdfs://`, which only Spark can read.
+    Url(String),
+}
+
+/// A Parquet or CSV file or folder, or a URL for Spark.
+#[derive(Clone, Debug, Default)]
+pub struct TableFile {
+    pub path: String,
+    pub csv: CsvOptions,
+}
+
+/// The parts of a join that the user gave, each of which replaces a scenario's own.
+#[derive(Clone, Debug, Default)]
+pub struct JoinChanges {
+    pub on: Vec<String>,
+    pub how: Option<JoinType>,
+    pub select: Vec<String>,
+    pub condition: Option<String>,
+}
+
+/// A workload's carried columns in memory, and its query over just those.
+pub struct Loaded {
+    pub query: Query,
+    pub tables: Sides<Table>,
+}
+
+impl Workload {
+    pub fn of_scenario(scenario: &Scenario, changes: &JoinChanges) -> Result<Self> {
+        let join = scenario.join.clone();
+        let spec =
+            JoinSpec { on: join.on, how: join.how, select: join.select, condition: join.condition };
+        let workload = Workload {
+            name: scenario.name.clone(),
+            spec: changes.applied_to(spec),
+            dataset: scenario.dataset(),
+            notes: scenario.notes(),
+            locations: scenario.sources()?.map(Location::Here),
+            settings: scenario.conf(),
+        };
+        workload.with_keys_aligned()
+    }
+
+    pub fn of_files(files: &Sides<TableFile>, spec: JoinSpec) -> Result<Self> {
+        let Sides { left, right } = files.as_ref().map(TableFile::name);
+        let workload = Workload {
+            name: format!("{left}+{right}"),
+            spec,
+            dataset: Dataset::default(),
+            notes: Vec::new(),
+            locations: Sides::try_from_fn(|side| files[side].open())?,
+            settings: BTreeMap::new(),
+        };
+        workload.with_keys_aligned()
+    }
+
+    /// Gives each CSV key the type of the key that it meets, and checks the join's names.
+    fn with_keys_aligned(mut self) -> Result<Self> {
+        if let Sides { left: Location::Here(left), right: Location::Here(right) } =
+            &mut self.locations
+        {
+            let schemas = Sides { left: left.schema().clone(), right: right.schema().clone() };
+            for key in self.spec.key_columns(&schemas)? {
+                self.notes.extend(table::align_keys(left, key.left, right, key.right)?);
+            }
+            self.query()?;
+        }
+        Ok(self)
+    }
+
+    /// The name, and the fields that a sweep varied, as a path.
+    pub fn label(&self) -> String {
+        let varied = self.dataset.varied.iter().map(|(field, value)| format!("/{field}={value}"));
+        self.name.clone() + &varied.collect::<String>()
+    }
+
+    /// Fails for a table that only Spark can read.
+    pub fn sources(&self) -> Result<Sides<&Source>> {
+        Sides::try_from_fn(|side| match &self.locations[side] {
+            Location::Here(source) => Ok(source),
+            Location::Url(url) => bail!("only Spark can read {url}: use run --engine spark"),
+        })
+    }
+
+    /// The join, over all the columns of both tables.
+    pub fn query(&self) -> Result<Query> {
+        self.spec.bind(self.sources()?.map(|source| source.schema().clone()))
+    }
+
+    /// The user's settings, and the scenario's where the user gave none.
+    pub fn conf(&self, given: &Conf) -> Result<Conf> {
+        let mut conf = given.clone();
+        for (name, value) in self.settings.iter().filter(|(name, _)| !given.is_set(name)) {
+            conf.set(name, value)?;
+        }
+        Ok(conf)
+    }
+
+    /// Spark's estimate of each side after pruning. A generated table counts as a cached one.
+    pub fn sizes(&self, conf: &Conf) -> Result<Sides<u64>> {
+        let (sources, query) = (self.sources()?, self.query()?);
+        Ok(Sides::from_fn(|side| {
+            let (source, fields) = (sources[side], query.schemas[side].fields());
+            let in_memory = || source.memory_estimate(&Vec::from_iter(0..fields.len()));
+            let all = fields.iter().map(|field| field.data_type());
+            let kept = query.carried_columns(side).into_iter().map(|i| fields[i].data_type());
+            estimate_bytes(source.bytes_on_disk().unwrap_or_else(in_memory), all, kept, conf)
+        }))
+    }
+
+    /// Reads or generates the columns that the join needs, and no others.
+    pub fn load(&self) -> Result<Loaded> {
+        let (sources, query) = (self.sources()?, self.query()?);
+        let read = |side| sources[side].read(&query.carried_columns(side));
+        let (left, right) = rayon::join(|| read(Side::Left), || read(Side::Right));
+        Ok(Loaded { query: query.pruned(), tables: Sides { left: left?, right: right? } })
+    }
+}
+
+impl TableFile {
+    fn open(&self) -> Result<Location> {
+        let path = self.path.strip_prefix("file://").unwrap_or(&self.path);
+        if path.contains("://") {
+            return Ok(Location::Url(path.to_owned()));
+        }
+        Source::open(Path::new(path), &self.csv).map(Location::Here)
+    }
+
+    fn name(&self) -> String {
+        Path::new(&self.path).file_prefix().unwrap_or("table".as_ref()).display().to_string()
+    }
+}
+
+impl JoinChanges {
+    /// A cross join does not inherit keys, which would make it an inner join.
+    pub fn applied_to(&self, spec: JoinSpec) -> JoinSpec {
+        let keeps_keys = self.on.is_empty() && self.how != Some(JoinType::Cross);
+        JoinSpec {
+            on: if keeps_keys { spec.on } else { self.on.clone() },
+            how: self.how.unwrap_or(spec.how),
+            select: if self.select.is_empty() { spec.select } else { self.select.clone() },
+            condition: self.condition.clone().or(spec.condition),
+        }
+    }
+}
