@@ -1,27 +1,37 @@
 //! The command line: one thin file for each subcommand.
 
+mod cluster;
 mod completions;
 mod console;
+mod env;
 mod generate;
+mod join;
+mod measure;
+mod run;
 mod settings;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 pub use console::{exit_status, print, warn};
+pub use measure::verdict;
 
 /// Spark's join strategies on pinned threads: benchmark them, explain them, fix a skewed join
 #[derive(Parser)]
 #[command(name = "joinlab", version, max_term_width = 100)]
 enum Command {
+    Run(run::Args),
     Generate(generate::Args),
+    Env(env::Args),
     Completions(completions::Args),
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     exit_status(Command::try_parse().map_err(Into::into).and_then(|command| match command {
+        Command::Run(args) => run::run(args),
         Command::Generate(args) => generate::run(args),
+        Command::Env(args) => env::run(args),
         Command::Completions(args) => completions::run(args),
     }))
 }

@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use crate::spark::{Conf, Hint, Sides};
+use crate::table::read_text;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Spark's settings")]
@@ -30,8 +31,7 @@ impl ConfArgs {
     pub fn read(&self, for_spark: bool) -> Result<Conf> {
         let mut conf = Conf::default();
         if let Some(path) = &self.properties_file {
-            let text = std::fs::read_to_string(path).map_err(Into::into);
-            let warnings = text.and_then(|text| conf.load_properties(&text));
+            let warnings = conf.load_properties(&read_text(path)?);
             let warnings = warnings.with_context(|| format!("cannot read {}", path.display()))?;
             warnings.into_iter().for_each(super::warn);
         }

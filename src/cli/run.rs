@@ -1,0 +1,85 @@
+//! `joinlab run`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::console::print_json;
+use super::measure::{MeasureArgs, Record, verdict, warn_of_shared_cpus};
+use super::settings::one_of;
+use crate::plan::{SaltRecipe, Strategy};
+use crate::results::Invocation;
+use crate::sweep::{Cores, Destination, EngineKind, Grid, Partitions, Protocol, Runner, Sweep};
+
+const EXAMPLES: &str = "Examples:
+  joinlab run hot-key --strategy broadcast,sort-merge,salted --partitions 3x
+  joinlab run --left orders.parquet --right users.csv --on user_id=id --output joined.parquet";
+
+/// Run one join with one or more strategies, and show its stages and tasks
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The strategies to compare
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', default_value = "auto")]
+    #[arg(value_parser = one_of::<Strategy>(), ignore_case = true)]
+    strategy: Vec<Strategy>,
+    /// Workers: a count, half or all [default: all]
+    #[arg(long, value_name = "N")]
+    cores: Option<Cores>,
+    /// The shuffle's partitions, or a broadcast join's input slices: a count, or a multiple of the
+    /// cores such as 3x [default: by Spark's settings]
+    #[arg(long, value_name = "N")]
+    partitions: Option<Partitions>,
+    /// How many salts `salted` uses [default: 10]
+    #[arg(long, value_name = "N")]
+    salts: Option<u32>,
+    /// How `salted` forms its key [default: columns]
+    #[arg(long, value_parser = one_of::<SaltRecipe>())]
+    recipe: Option<SaltRecipe>,
+    /// Who runs the join [default: native]
+    #[arg(long, value_parser = one_of::<EngineKind>())]
+    engine: Option<EngineKind>,
+    /// Timed repetitions; more than one get a warm-up [default: 5; 1 with --no-check or --output]
+    #[arg(long, value_name = "N")]
+    repeat: Option<usize>,
+    /// Write the joined rows to a new Parquet or CSV file
+    #[arg(long, value_name = "FILE", conflicts_with = "materialise")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    measure: MeasureArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let grid = args.grid();
+    let setup = args.measure.setup(grid.uses_spark())?;
+    let sweep = Sweep::new(&[grid], &setup, args.protocol())?;
+    warn_of_shared_cpus(&sweep);
+    let record = Record::new(Invocation::current(), None);
+    let results = record.measure(&mut Runner::new(&sweep))?;
+    print_json(&results)?;
+    verdict(&results.runs)
+}
+
+impl Args {
+    fn grid(&self) -> Grid {
+        Grid {
+            scenarios: Vec::from_iter(self.measure.join.scenario.clone()),
+            rows: self.measure.join.rows,
+            engines: Vec::from_iter(self.engine),
+            strategies: self.strategy.clone(),
+            cores: Vec::from_iter(self.cores),
+            partitions: Vec::from_iter(self.partitions),
+            salts: Vec::from_iter(self.salts),
+            recipes: Vec::from_iter(self.recipe),
+            ..Grid::default()
+        }
+    }
+
+    fn protocol(&self) -> Protocol {
+        let wants_answer = self.measure.no_check || self.output.is_some();
+        let repeat = if wants_answer { 1 } else { Protocol::default().repeat };
+        let protocol = self.measure.protocol(self.repeat.unwrap_or(repeat));
+        let file = self.output.clone().map(Destination::File);
+        Protocol { destination: file.unwrap_or(protocol.destination), ..protocol }
+    }
+}
