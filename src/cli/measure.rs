@@ -109,6 +109,12 @@ impl Record {
         bar.finish_and_clear();
         Ok(self.results(runs?))
     }
+
+    /// Writes the charts, if there is a folder, and says where they are.
+    pub fn publish(&self, results: &Results) -> Result<Option<String>> {
+        let page = self.folder.as_ref().map(|folder| crate::report::write_folder(results, folder));
+        Ok(page.transpose()?.map(|page| format!("Charts: {}", page.display())))
+    }
 }
 
 /// An empty folder would be taken for results.

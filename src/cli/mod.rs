@@ -9,17 +9,20 @@ mod join;
 mod measure;
 mod run;
 mod settings;
+mod sweep;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 pub use console::{exit_status, print, warn};
 pub use measure::verdict;
+pub use sweep::Args as SweepArgs;
 
 /// Spark's join strategies on pinned threads: benchmark them, explain them, fix a skewed join
 #[derive(Parser)]
 #[command(name = "joinlab", version, max_term_width = 100)]
 enum Command {
+    Sweep(sweep::Args),
     Run(run::Args),
     Generate(generate::Args),
     Env(env::Args),
@@ -29,6 +32,7 @@ enum Command {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     exit_status(Command::try_parse().map_err(Into::into).and_then(|command| match command {
+        Command::Sweep(args) => sweep::run(args),
         Command::Run(args) => run::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Env(args) => env::run(args),

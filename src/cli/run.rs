@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::console::print_json;
+use super::console::{print, print_json};
 use super::measure::{MeasureArgs, Record, verdict, warn_of_shared_cpus};
 use super::settings::one_of;
 use crate::plan::{SaltRecipe, Strategy};
-use crate::results::Invocation;
+use crate::report::{self, terminal};
+use crate::results::{Invocation, Results, Status};
 use crate::sweep::{Cores, Destination, EngineKind, Grid, Partitions, Protocol, Runner, Sweep};
 
 const EXAMPLES: &str = "Examples:
@@ -45,6 +46,9 @@ pub struct Args {
     /// Write the joined rows to a new Parquet or CSV file
     #[arg(long, value_name = "FILE", conflicts_with = "materialise")]
     output: Option<PathBuf>,
+    /// Also save the results and their charts in this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     measure: MeasureArgs,
 }
@@ -54,10 +58,22 @@ pub fn run(args: Args) -> Result<()> {
     let setup = args.measure.setup(grid.uses_spark())?;
     let sweep = Sweep::new(&[grid], &setup, args.protocol())?;
     warn_of_shared_cpus(&sweep);
-    let record = Record::new(Invocation::current(), None);
+    args.out.as_deref().map(report::claim_folder).transpose()?;
+    let record = Record::new(Invocation::current(), args.out);
     let results = record.measure(&mut Runner::new(&sweep))?;
-    print_json(&results)?;
+    let charts = record.publish(&results)?;
+    if args.measure.json {
+        print_json(&results)?;
+    } else if results.runs.iter().any(|run| run.status == Status::Ok) {
+        print(tables(&results).into_iter().chain(charts).collect::<Vec<_>>().join("\n"))?;
+    }
     verdict(&results.runs)
+}
+
+fn tables(results: &Results) -> Vec<String> {
+    let measured = results.runs.iter().filter(|run| run.status == Status::Ok);
+    let comparison = (results.runs.len() > 1).then(|| terminal::comparison(&results.runs));
+    measured.map(terminal::stages).chain(comparison).collect()
 }
 
 impl Args {

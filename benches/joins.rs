@@ -1,0 +1,121 @@
+//! `cargo bench`: criterion times each cell of the sweep, and its samples become the charts.
+//!
+//! The `JOINLAB_*` variables choose the cells, as listed in `docs/settings.md`.
+
+use std::collections::HashSet;
+use std::env;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Parser;
+use criterion::{Criterion, SamplingMode, Throughput};
+use joinlab::cli::{self, SweepArgs};
+use joinlab::results::Run;
+use joinlab::sweep::{Cell, Group, Runner, Trial};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const SAMPLES: usize = 10;
+const WARM_UP: Duration = Duration::from_millis(50);
+const MEASUREMENT: Duration = Duration::from_millis(500);
+
+fn main() -> ExitCode {
+    cli::exit_status(bench())
+}
+
+fn bench() -> Result<()> {
+    let args = SweepArgs::try_parse_from(["cargo bench"])?;
+    let sweep = args.sweep()?;
+    let mut criterion = Criterion::default()
+        .sample_size(SAMPLES)
+        .warm_up_time(WARM_UP)
+        .measurement_time(MEASUREMENT)
+        .nresamples(10_000)
+        .configure_from_args();
+    let samples = samples_to_keep();
+    let flags = Vec::from_iter(env::args_os().skip(1).filter(|word| word != "--bench"));
+    let program = if flags.is_empty() { "cargo bench" } else { "cargo bench --" };
+    let record = samples.map(|_| args.record(program, flags.into_iter())).transpose()?;
+    let (mut runner, mut names, mut runs) = (Runner::new(&sweep), HashSet::new(), Vec::new());
+    for group in sweep.groups() {
+        for cell in &group.cells {
+            let name = unique(group.workload.label(), cell, &mut names);
+            let trial = time(&mut criterion, &name, group, || runner.trial(group, cell))?;
+            let Some(mut trial) = trial else { continue };
+            trial.keep_last(samples.unwrap_or(1));
+            runs.extend(trial.run().inspect(|run| explain_if_unmeasured(&name, run)));
+            record.as_ref().map_or(Ok(()), |record| record.save(runs.clone()))?;
+        }
+    }
+    criterion.final_summary();
+    match record.filter(|_| !runs.is_empty()) {
+        Some(record) => args.conclude(&record, &record.results(runs), runner.overhead),
+        None => cli::verdict(&runs),
+    }
+}
+
+/// Hands one cell to criterion. If its filter leaves the cell out, no table is even loaded.
+fn time(
+    criterion: &mut Criterion,
+    (workload, cell): &(String, String),
+    group: &Group,
+    mut prepare: impl FnMut() -> Result<Trial>,
+) -> Result<Option<Trial>> {
+    /// Criterion has no way to give up on a benchmark, so we unwind out of it.
+    struct Abandoned;
+    let mut benchmarks = criterion.benchmark_group(workload);
+    benchmarks.sampling_mode(SamplingMode::Flat);
+    if let Ok(sources) = group.workload.sources() {
+        benchmarks.throughput(Throughput::Elements(sources.left.rows() + sources.right.rows()));
+    }
+    let mut trial = None;
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        benchmarks.bench_function(cell, |bencher| {
+            let mut trial = trial.get_or_insert_with(&mut prepare).as_mut().ok();
+            bencher.iter_custom(|repetitions| {
+                let total = trial.as_mut().and_then(|trial| trial.sample(repetitions));
+                total.unwrap_or_else(|| resume_unwind(Box::new(Abandoned)))
+            });
+        });
+    }));
+    match outcome {
+        Err(panic) if !panic.is::<Abandoned>() => resume_unwind(panic),
+        _ => trial.transpose(),
+    }
+}
+
+/// Criterion refuses a name twice, and two grids may differ in what a name does not show.
+fn unique(
+    workload: String,
+    cell: &Cell,
+    taken: &mut HashSet<(String, String)>,
+) -> (String, String) {
+    let mut name = (workload, cell.to_string());
+    while !taken.insert(name.clone()) {
+        name.1.push('\'');
+    }
+    name
+}
+
+fn explain_if_unmeasured((workload, cell): &(String, String), run: &Run) {
+    if let Some(reason) = &run.reason {
+        cli::warn(format_args!("{workload}/{cell}: {}: {reason}", run.status));
+    }
+}
+
+/// Criterion does not mark its warm-up, so the samples are its last calls. In the modes that take
+/// no full set of samples, nothing is saved.
+fn samples_to_keep() -> Option<usize> {
+    let words: Vec<String> = env::args()
+        .flat_map(|word| Vec::from_iter(word.splitn(2, '=').map(str::to_owned)))
+        .collect();
+    let position = |flag| words.iter().position(|word| word == flag);
+    let unsampled = ["--quick", "--test", "--profile-time", "--list"];
+    if position("--bench").is_none() || unsampled.into_iter().any(|flag| position(flag).is_some()) {
+        return None;
+    }
+    position("--sample-size").map_or(Some(SAMPLES), |flag| words.get(flag + 1)?.parse().ok())
+}

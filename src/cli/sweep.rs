@@ -1,0 +1,155 @@
+//! `joinlab sweep`, whose variables also configure `cargo bench`.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use super::console::{print, print_json, tell};
+use super::measure::{MeasureArgs, Record, verdict, warn_of_shared_cpus};
+use super::settings::one_of;
+use crate::plan::{SaltRecipe, Strategy};
+
+use crate::report::{self, terminal};
+use crate::results::{Invocation, Results};
+use crate::sweep::{Cores, EngineKind, Grid, Overhead, Partitions, Runner, Sweep, SweepFile};
+use crate::wording::seconds;
+
+const EXAMPLES: &str = "Examples:
+  joinlab sweep
+  joinlab sweep zipf --strategy sort-merge,salted --partitions 1x,3x,200 --rows 2000000";
+
+/// As many as `cargo bench` takes.
+const REPETITIONS: usize = 10;
+const REPETITIONS_ON_SPARK: usize = 3;
+
+/// Measure a grid of scenarios, strategies, cores and partitions, and chart it
+#[derive(clap::Parser)]
+#[command(after_help = EXAMPLES, mut_arg("rows", |rows| rows.env("JOINLAB_ROWS")))]
+pub struct Args {
+    /// A sweep file, in place of the default grids. Other flags replace its axes
+    #[arg(long, alias = "sweep", value_name = "FILE", env = "JOINLAB_SWEEP")]
+    file: Option<PathBuf>,
+    /// Built-in scenarios, or their TOML files
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', env = "JOINLAB_SCENARIOS")]
+    scenarios: Vec<String>,
+    /// The strategies to compare
+    #[arg(long, alias = "strategies", value_name = "NAME,...", value_delimiter = ',')]
+    #[arg(value_parser = one_of::<Strategy>(), ignore_case = true, env = "JOINLAB_STRATEGIES")]
+    strategy: Vec<Strategy>,
+    /// Workers: counts, half or all
+    #[arg(long, value_name = "N,...", value_delimiter = ',', env = "JOINLAB_CORES")]
+    cores: Vec<Cores>,
+    /// Partitions: counts, or multiples of the cores such as 3x
+    #[arg(long, value_name = "N,...", value_delimiter = ',', env = "JOINLAB_PARTITIONS")]
+    partitions: Vec<Partitions>,
+    /// How many salts `salted` uses [default: 10]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    salts: Vec<u32>,
+    /// How `salted` forms its key [default: columns]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = one_of::<SaltRecipe>())]
+    recipe: Vec<SaltRecipe>,
+    /// Who runs the joins [default: native]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = one_of::<EngineKind>())]
+    engine: Vec<EngineKind>,
+    /// Timed repetitions; more than one get a warm-up [default: 10; 3 if Spark runs]
+    #[arg(long, value_name = "N")]
+    repeat: Option<usize>,
+    /// The folder for the results [default: a new one under results/]
+    #[arg(long, value_name = "DIR", env = "JOINLAB_OUT")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    measure: MeasureArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let sweep = args.sweep()?;
+    let record = args.record("joinlab", env::args_os().skip(1))?;
+    let mut runner = Runner::new(&sweep);
+    let results = record.measure(&mut runner)?;
+    args.conclude(&record, &results, runner.overhead)
+}
+
+impl Args {
+    /// The cells that the file, the flags and the variables choose.
+    pub fn sweep(&self) -> Result<Sweep> {
+        let changes = self.changes();
+        let file = self.file.as_deref().map(SweepFile::load).transpose()?;
+        let uses_spark = match &file {
+            Some(file) if changes.engines.is_empty() => file.grids.iter().any(Grid::uses_spark),
+            _ => changes.uses_spark(),
+        };
+        let setup = self.measure.setup(uses_spark)?;
+        let file = file.unwrap_or_else(|| SweepFile::built_in(&changes, &setup));
+        let default = if uses_spark { REPETITIONS_ON_SPARK } else { REPETITIONS };
+        let protocol = self.measure.protocol(self.repeat.or(file.repeat).unwrap_or(default));
+        let grids: Vec<_> = file.grids.into_iter().map(|grid| grid.with(&changes)).collect();
+        Sweep::new(&grids, &setup, protocol).inspect(warn_of_shared_cpus)
+    }
+
+    /// Claims a folder that holds no earlier results, for those of `program` with `arguments`.
+    pub fn record(
+        &self,
+        program: &str,
+        arguments: impl Iterator<Item = OsString>,
+    ) -> Result<Record> {
+        let folder = match &self.out {
+            Some(folder) => report::claim_folder(folder).map(|()| folder.clone())?,
+            None => report::new_folder(Path::new("results"))?,
+        };
+        let mut words = variables();
+        words.extend(program.split(' ').map(str::to_owned));
+        words.extend(arguments.map(|word| word.display().to_string()));
+        Ok(Record::new(Invocation::of(words), Some(folder)))
+    }
+
+    /// Writes the charts and prints the winners.
+    pub fn conclude(&self, record: &Record, results: &Results, overhead: Overhead) -> Result<()> {
+        let charts = record.publish(results)?.unwrap_or_default();
+        let [whole, loading, checking] = [record.elapsed(), overhead.loading, overhead.checking]
+            .map(|time| seconds(time.as_secs_f64()));
+        let ending = format!(
+            "Took {whole}, with {loading} to make the tables and {checking} to check answers.\n{charts}"
+        );
+        if self.measure.json {
+            tell(ending);
+            print_json(results)?;
+        } else {
+            print(format_args!("{}\n\n{ending}", terminal::winners(results).trim_end()))?;
+        }
+        verdict(&results.runs)
+    }
+
+    fn changes(&self) -> Grid {
+        Grid {
+            scenarios: self
+                .measure
+                .join
+                .scenario
+                .clone()
+                .map_or(self.scenarios.clone(), |one| vec![one]),
+            rows: self.measure.join.rows,
+            engines: self.engine.clone(),
+            strategies: self.strategy.clone(),
+            cores: self.cores.clone(),
+            partitions: self.partitions.clone(),
+            salts: self.salts.clone(),
+            recipes: self.recipe.clone(),
+            ..Grid::default()
+        }
+    }
+}
+
+/// The start of a command that sets the variables as they are set now.
+fn variables() -> Vec<String> {
+    let command = Args::command();
+    let names = command.get_arguments().filter_map(clap::Arg::get_env);
+    let assignment = |name: &OsStr| Some(format!("{}={}", name.display(), env::var(name).ok()?));
+    let mut words: Vec<_> = names.filter_map(assignment).collect();
+    if !words.is_empty() {
+        words.insert(0, "env".to_owned());
+    }
+    words
+}
