@@ -5,6 +5,7 @@ mod completions;
 mod console;
 mod env;
 mod generate;
+mod import;
 mod join;
 mod measure;
 mod run;
@@ -25,6 +26,7 @@ enum Command {
     Sweep(sweep::Args),
     Run(run::Args),
     Generate(generate::Args),
+    Import(import::Args),
     Env(env::Args),
     Completions(completions::Args),
 }
@@ -35,6 +37,7 @@ pub fn main() -> ExitCode {
         Command::Sweep(args) => sweep::run(args),
         Command::Run(args) => run::run(args),
         Command::Generate(args) => generate::run(args),
+        Command::Import(args) => import::run(args),
         Command::Env(args) => env::run(args),
         Command::Completions(args) => completions::run(args),
     }))

@@ -1,0 +1,61 @@
+//! `joinlab import`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::cluster::ClusterArgs;
+use super::console::{print, print_json};
+use super::settings::ConfArgs;
+use crate::cluster::{LoggedQuery, import, project};
+use crate::report::{self, terminal};
+use crate::results::{Invocation, Machine, Results};
+use crate::wording::printable;
+
+const EXAMPLES: &str = "Examples:
+  joinlab import eventlog_v2_app-20260102-0007 --out results/nightly
+  joinlab import app-20260102-0007.zstd --cluster 60x4";
+
+/// Read a Spark event log as results: each query's joins, stages, tasks and straggler
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A log file (plain, zstd, lz4 or gzip), or the folder of a rolling log
+    eventlog: PathBuf,
+    /// Also save the results and their charts in this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(flatten)]
+    conf: ConfArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let cluster = args.cluster.cluster(&args.conf.conf()?);
+    let mut results = Results::new(Machine::default(), Invocation::current());
+    let mut statements = Vec::new();
+    for LoggedQuery { description, mut run } in import(&args.eventlog)? {
+        run.projection = cluster.map(|cluster| project(&run, &cluster));
+        results.push(run);
+        statements.push(description);
+    }
+    args.out.as_deref().map(report::claim_folder).transpose()?;
+    let page = args.out.map(|folder| report::write_folder(&results, &folder)).transpose()?;
+    if args.json {
+        return print_json(&results);
+    }
+    let queries = statements.iter().zip(&results.runs);
+    let tables = queries.map(|(statement, run)| heading(statement) + &terminal::stages(run));
+    let charts = page.map(|page| format!("Charts: {}", page.display()));
+    print(Vec::from_iter(tables.chain(charts)).join("\n"))
+}
+
+/// The start of a statement, which tells a reader which query this is.
+fn heading(statement: &str) -> String {
+    let words = Vec::from_iter(statement.split_whitespace()).join(" ");
+    if words.is_empty() { words } else { format!("> {:.98}\n", printable(&words)) }
+}
