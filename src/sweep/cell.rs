@@ -86,6 +86,12 @@ impl Cell {
         let mut conf = self.effective_conf();
         // It may name a host.
         conf.master = None;
+        let (mut settings, mut notes) = (conf.changed(), workload.notes.clone());
+        if matches!(self.strategy, Strategy::Adaptive | Strategy::Auto) {
+            notes.extend_from_slice(&workload.aqe_notes);
+        } else {
+            settings.retain(|name, _| !name.starts_with("spark.sql.adaptive."));
+        }
         let mut variant = self.variant.clone();
         if let Some(Salts { count, recipe }) = self.salts {
             variant.insert("salts".to_owned(), count.to_string());
@@ -101,12 +107,12 @@ impl Cell {
             variant,
             cores: self.cores,
             partitions: conf.shuffle_partitions,
-            conf: conf.changed(),
+            conf: settings,
             join_type: Some(workload.spec.how.to_string()),
             dataset: workload.dataset.clone(),
             left_rows,
             right_rows,
-            notes: workload.notes.clone(),
+            notes,
             ..Run::default()
         }
     }

@@ -79,6 +79,11 @@ fn add(groups: &mut Vec<Group>, key: Key, mut cell: Cell, setup: &Setup) -> Resu
 }
 
 impl Group {
+    /// Tells its tables from those of any other group.
+    pub(super) fn identity(&self) -> String {
+        format!("{:?}", self.key)
+    }
+
     /// The plan of `cell` as far as it is known without reading rows: it has no hot keys.
     pub(super) fn draft_plan(&self, cell: &Cell) -> Result<Plan> {
         let options = cell.options(self.workload.sizes(&cell.conf)?);

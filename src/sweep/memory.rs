@@ -80,7 +80,13 @@ pub fn of_group(group: &Group, check: bool) -> Result<u64> {
     }
     let reference = if check { of_reference(sizes) } else { 0.0 };
     let work = reference.max(pools.values().sum::<f64>() + buckets);
-    Ok((sizes.left.bytes + sizes.right.bytes + work) as u64)
+    Ok(of_tables(group)?.saturating_add(work as u64))
+}
+
+/// About how many bytes the group's tables take once loaded.
+pub fn of_tables(group: &Group) -> Result<u64> {
+    let Sides { left, right } = sizes(group)?;
+    Ok((left.bytes + right.bytes) as u64)
 }
 
 /// About how many bytes `rows` rows of the group's output take.

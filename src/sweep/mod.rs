@@ -8,10 +8,12 @@ mod cell;
 mod expand;
 mod grid;
 pub mod limits;
+mod loaded;
 mod memory;
 mod native;
 mod parallelism;
 mod runner;
+mod spark;
 mod trial;
 mod workload;
 
@@ -22,18 +24,22 @@ pub use axes::{Cores, EngineKind, Partitions, all_cores};
 pub use cell::{Cell, Salts};
 pub use expand::{Group, Setup};
 pub use grid::{Grid, SweepFile};
+pub use loaded::Overhead;
 pub use parallelism::Parallelism;
-pub use runner::{Overhead, Progress, Runner};
+pub use runner::{Progress, Runner};
 pub use trial::Trial;
-pub use workload::{JoinChanges, Loaded, TableFile, Workload};
+pub use workload::{JoinChanges, TableFile, Workload};
 
 use crate::results::Run;
+use crate::spark::Conf;
 
 /// Cells that have been checked against every limit, and are ready to be measured.
 #[derive(Debug)]
 pub struct Sweep {
     groups: Vec<Group>,
     protocol: Protocol,
+    /// The settings that the user gave, which Spark starts with.
+    conf: Conf,
 }
 
 /// How each cell is measured.
@@ -66,13 +72,17 @@ impl Sweep {
     /// Opens every table without loading it, and refuses work that could not be finished.
     pub fn new(grids: &[Grid], setup: &Setup, protocol: Protocol) -> Result<Self> {
         limits::check("repetitions", protocol.repeat, limits::MAX_REPETITIONS)?;
-        let sweep = Sweep { groups: expand::groups(grids, setup)?, protocol };
+        let sweep =
+            Sweep { groups: expand::groups(grids, setup)?, protocol, conf: setup.conf.clone() };
         sweep.check_destination()?;
         let available = memory::available();
         for group in sweep.groups.iter().filter(|group| group.engine == EngineKind::Native) {
             let needed = memory::of_group(group, sweep.protocol.check)?;
             let way_out = "use fewer rows (--rows) or columns (--select), or --engine spark";
             memory::ensure_fits(&format!("`{}`", group.workload.name), needed, available, way_out)?;
+        }
+        if let Some(cell) = sweep.cells().find(|cell| cell.engine == EngineKind::Spark) {
+            spark::spark_for(cell, &sweep.conf, &sweep.protocol)?;
         }
         Ok(sweep)
     }

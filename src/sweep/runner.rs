@@ -1,27 +1,28 @@
 //! Loads one group's tables at a time, and lets its cells take turns.
 
-use std::time::Duration;
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::native::Native;
-use super::{Cell, EngineKind, Group, Sweep, Trial};
+use super::spark::{OnSpark, SharedSpark, spark_for};
+use super::trial::Repeat;
+use super::{Cell, EngineKind, Group, Overhead, Sweep, Trial};
 use crate::results::Run;
 
 /// Makes trials, keeping the latest group's tables for the next one.
 pub struct Runner<'a> {
     sweep: &'a Sweep,
-    native: Option<Native<'a>>,
+    current: Option<(&'a Group, Host<'a>)>,
+    /// With the cores that it runs on.
+    spark: Option<(usize, SharedSpark)>,
     pub overhead: Overhead,
 }
 
-/// The time that a sweep has spent on other work than joining.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Overhead {
-    /// Generating or reading tables.
-    pub loading: Duration,
-    /// The reference join, and the tables' checksums.
-    pub checking: Duration,
+/// A group's tables, ready for its engine.
+enum Host<'a> {
+    Native(Native<'a>),
+    Spark(OnSpark<'a>),
 }
 
 /// Where a sweep stands, just before `cell` is prepared or repeated.
@@ -36,17 +37,16 @@ pub struct Progress<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(sweep: &'a Sweep) -> Self {
-        Runner { sweep, native: None, overhead: Overhead::default() }
+        Runner { sweep, current: None, spark: None, overhead: Overhead::default() }
     }
 
     /// Does all that comes before the timer. Fails only if the tables cannot be had: a fault of
     /// the cell's own is left in the trial.
     pub fn trial(&mut self, group: &'a Group, cell: &Cell) -> Result<Trial> {
         let blank = cell.blank_run(&group.workload);
-        let repeat = match (group.objection(cell), cell.engine) {
-            (Some(objection), _) => Err(objection.into()),
-            (None, EngineKind::Native) => self.native(group)?.prepare(cell, blank.clone()),
-            (None, EngineKind::Spark) => anyhow::bail!("this build runs the native engine only"),
+        let repeat = match group.objection(cell) {
+            Some(objection) => Err(objection.into()),
+            None => self.host(group, cell)?.prepare(cell, blank.clone()),
         };
         Ok(Trial::new(blank, cell.cluster, repeat))
     }
@@ -91,11 +91,39 @@ impl<'a> Runner<'a> {
         Ok(trial)
     }
 
-    fn native(&mut self, group: &'a Group) -> Result<&mut Native<'a>> {
+    fn host(&mut self, group: &'a Group, cell: &Cell) -> Result<&mut Host<'a>> {
         // The earlier tables go before the next ones come.
-        let kept = self.native.take().filter(|native| std::ptr::eq(native.group, group));
-        let load = || Native::load(group, &self.sweep.protocol, &mut self.overhead);
-        Ok(self.native.insert(kept.map_or_else(load, Ok)?))
+        let kept = self.current.take().filter(|(loaded, _)| std::ptr::eq(*loaded, group));
+        let protocol = &self.sweep.protocol;
+        let host = match (kept, cell.engine) {
+            (Some((_, host)), _) => host,
+            (None, EngineKind::Native) => {
+                Host::Native(Native::load(group, protocol, &mut self.overhead)?)
+            }
+            (None, EngineKind::Spark) => {
+                let spark = self.spark(cell)?;
+                Host::Spark(OnSpark::load(group, spark, protocol.check, &mut self.overhead)?)
+            }
+        };
+        Ok(&mut self.current.insert((group, host)).1)
+    }
+
+    fn spark(&mut self, cell: &Cell) -> Result<SharedSpark> {
+        let spark = match self.spark.take().filter(|(cores, _)| *cores == cell.cores) {
+            Some((_, running)) => running,
+            None => spark_for(cell, &self.sweep.conf, &self.sweep.protocol)?,
+        };
+        self.spark = Some((cell.cores, Rc::clone(&spark)));
+        Ok(spark)
+    }
+}
+
+impl Host<'_> {
+    fn prepare(&mut self, cell: &Cell, blank: Run) -> Result<Repeat> {
+        match self {
+            Host::Native(native) => native.prepare(cell, blank),
+            Host::Spark(spark) => spark.prepare(cell, blank),
+        }
     }
 }
 

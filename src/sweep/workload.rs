@@ -8,9 +8,9 @@ use anyhow::{Result, bail};
 use crate::generate::Scenario;
 use crate::plan::{JoinSpec, Query};
 use crate::results::Dataset;
-use crate::spark::size::estimate_bytes;
-use crate::spark::{Conf, JoinType, Side, Sides};
-use crate::table::{self, CsvOptions, Source, Table};
+use crate::spark::{Conf, JoinType, Sides};
+use crate::spark::{Side, size};
+use crate::table::{self, CsvOptions, Source};
 
 /// What a sweep's cells join.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct Workload {
     pub dataset: Dataset,
     /// What a reader should know about the tables.
     pub notes: Vec<String>,
+    /// What a reader should know about the scenario's settings, wherever AQE is on.
+    pub aqe_notes: Vec<String>,
     pub(super) locations: Sides<Location>,
     /// The scenario's own Spark settings.
     settings: BTreeMap<String, String>,
@@ -48,12 +50,6 @@ pub struct JoinChanges {
     pub condition: Option<String>,
 }
 
-/// A workload's carried columns in memory, and its query over just those.
-pub struct Loaded {
-    pub query: Query,
-    pub tables: Sides<Table>,
-}
-
 impl Workload {
     pub fn of_scenario(scenario: &Scenario, changes: &JoinChanges) -> Result<Self> {
         let join = scenario.join.clone();
@@ -63,7 +59,8 @@ impl Workload {
             name: scenario.name.clone(),
             spec: changes.applied_to(spec),
             dataset: scenario.dataset(),
-            notes: scenario.notes(),
+            notes: Vec::new(),
+            aqe_notes: scenario.notes(),
             locations: scenario.sources()?.map(Location::Here),
             settings: scenario.conf(),
         };
@@ -77,6 +74,7 @@ impl Workload {
             spec,
             dataset: Dataset::default(),
             notes: Vec::new(),
+            aqe_notes: Vec::new(),
             locations: Sides::try_from_fn(|side| files[side].open())?,
             settings: BTreeMap::new(),
         };
@@ -128,21 +126,7 @@ impl Workload {
     /// Spark's estimate of each side after pruning. A generated table counts as a cached one.
     pub fn sizes(&self, conf: &Conf) -> Result<Sides<u64>> {
         let (sources, query) = (self.sources()?, self.query()?);
-        Ok(Sides::from_fn(|side| {
-            let (source, fields) = (sources[side], query.schemas[side].fields());
-            let in_memory = || source.memory_estimate(&Vec::from_iter(0..fields.len()));
-            let all = fields.iter().map(|field| field.data_type());
-            let kept = query.carried_columns(side).into_iter().map(|i| fields[i].data_type());
-            estimate_bytes(source.bytes_on_disk().unwrap_or_else(in_memory), all, kept, conf)
-        }))
-    }
-
-    /// Reads or generates the columns that the join needs, and no others.
-    pub fn load(&self) -> Result<Loaded> {
-        let (sources, query) = (self.sources()?, self.query()?);
-        let read = |side| sources[side].read(&query.carried_columns(side));
-        let (left, right) = rayon::join(|| read(Side::Left), || read(Side::Right));
-        Ok(Loaded { query: query.pruned(), tables: Sides { left: left?, right: right? } })
+        Ok(Sides::from_fn(|side| estimate(&query, side, stored_bytes(sources[side]), conf)))
     }
 }
 
@@ -171,4 +155,15 @@ impl JoinChanges {
             condition: self.condition.clone().or(spec.condition),
         }
     }
+}
+
+fn stored_bytes(table: &Source) -> u64 {
+    let columns = Vec::from_iter(0..table.schema().fields().len());
+    table.bytes_on_disk().unwrap_or_else(|| table.memory_estimate(&columns))
+}
+
+pub(super) fn estimate(query: &Query, side: Side, stored_bytes: u64, conf: &Conf) -> u64 {
+    let fields = query.schemas[side].fields();
+    let kept = query.carried_columns(side).into_iter().map(|column| fields[column].data_type());
+    size::estimate_bytes(stored_bytes, fields.iter().map(|field| field.data_type()), kept, conf)
 }
