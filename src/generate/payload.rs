@@ -11,17 +11,22 @@ use super::keys::{spell, strings};
 use super::random::Random;
 use super::spec::Payload;
 
-const STRING_LENGTHS: RangeInclusive<usize> = 8..=24;
-pub const MEAN_STRING_BYTES: usize = (*STRING_LENGTHS.start() + *STRING_LENGTHS.end()) / 2;
-
 impl Payload {
     pub fn data_type(self) -> DataType {
         match self {
             Payload::Int => DataType::Int32,
             Payload::Long => DataType::Int64,
             Payload::Double => DataType::Float64,
-            Payload::String => DataType::Utf8,
+            Payload::Code | Payload::String => DataType::Utf8,
         }
+    }
+
+    pub fn mean_string_bytes(self) -> usize {
+        self.string_lengths().start().midpoint(*self.string_lengths().end())
+    }
+
+    fn string_lengths(self) -> RangeInclusive<usize> {
+        if self == Payload::Code { 3..=9 } else { 8..=24 }
     }
 
     pub fn column(self, rows: usize, mut random: Random) -> ArrayRef {
@@ -35,10 +40,12 @@ impl Payload {
             Payload::Double => {
                 Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.random())))
             }
-            // A little over the mean, so that the text seldom has to be moved.
-            Payload::String => strings(rows, MEAN_STRING_BYTES + 1, None, |_, text| {
-                spell(random.random(), random.random_range(STRING_LENGTHS), text);
-            }),
+            Payload::Code | Payload::String => {
+                // A little over the mean, so that the text seldom has to be moved.
+                strings(rows, self.mean_string_bytes() + 1, None, |_, text| {
+                    spell(random.random(), random.random_range(self.string_lengths()), text);
+                })
+            }
         }
     }
 }

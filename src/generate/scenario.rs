@@ -9,6 +9,7 @@ use toml::{Table, Value};
 
 use super::spec::{JoinSettings, Spec};
 use super::tables;
+use crate::config::{flatten, parse_toml, plain_text};
 use crate::nearest::suggestion;
 use crate::results::Dataset;
 use crate::spark::{Conf, JoinType, Sides};
@@ -46,7 +47,7 @@ impl Scenario {
             None => (read_text(path)?, path.parent().map(Path::to_owned)),
         };
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let scenario = parse(&text).and_then(|spec| Scenario::new(&name, spec, folder));
+        let scenario = parse_toml(&text).and_then(|spec| Scenario::new(&name, spec, folder));
         scenario.with_context(|| format!("scenario {name_or_path}"))
     }
 
@@ -101,7 +102,8 @@ impl Scenario {
                 settings.insert(format!("spark.sql.adaptive.{name}"), scaled.to_string());
             }
         }
-        self.spec.conf.iter().for_each(|(name, value)| add_setting(name, value, &mut settings));
+        let own = flatten(&self.spec.conf).into_iter();
+        settings.extend(own.map(|(name, value)| (name, plain_text(&value))));
         settings
     }
 
@@ -148,24 +150,4 @@ impl Scenario {
         let file = BUILT_IN.get_file(path).with_context(|| format!("{path} is not built in"))?;
         Source::embedded(file.path(), file.contents(), &csv)
     }
-}
-
-/// The parser's own message takes several lines, and draws the place.
-fn parse(text: &str) -> Result<Spec> {
-    toml::from_str(text).map_err(|error| {
-        let start = error.span().map_or(0, |span| span.start);
-        let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
-        anyhow!("line {line}: {}", error.message())
-    })
-}
-
-/// TOML reads a dotted name without quotes as nested tables.
-fn add_setting(name: &str, value: &Value, settings: &mut BTreeMap<String, String>) {
-    if let Value::Table(parts) = value {
-        return parts
-            .iter()
-            .for_each(|(part, value)| add_setting(&format!("{name}.{part}"), value, settings));
-    }
-    settings
-        .insert(name.to_owned(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
 }

@@ -1,7 +1,5 @@
 //! The fields of a scenario file, and the values that each may take.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +22,7 @@ pub struct Spec {
     pub key: Key,
     pub files: Option<Files>,
     pub join: JoinSettings,
-    pub conf: BTreeMap<String, toml::Value>,
+    pub conf: toml::Table,
 }
 
 /// The left table.
@@ -90,6 +88,8 @@ pub enum Payload {
     Int,
     Long,
     Double,
+    /// A short string.
+    Code,
     String,
 }
 

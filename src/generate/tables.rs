@@ -4,7 +4,6 @@ use anyhow::Result;
 use arrow_schema::{Field, Schema};
 
 use super::ids::{DimensionIds, FactIds, Ids, SortedIds};
-use super::payload::MEAN_STRING_BYTES;
 use super::random::Seed;
 use super::spec::{Dimension, Fact, Key, Payload};
 use crate::spark::Sides;
@@ -62,7 +61,8 @@ impl Part for Generator {
     }
 
     fn variable_bytes(&self, column: usize) -> u64 {
-        self.rows * if column == 0 { self.key.string_bytes() } else { MEAN_STRING_BYTES } as u64
+        let payload = column.checked_sub(self.key.columns).map(|at| self.payload[at]);
+        self.rows * payload.map_or(self.key.string_bytes(), Payload::mean_string_bytes) as u64
     }
 
     fn read(&self, chunk: usize, columns: &[usize], sink: Sink) -> Result<()> {

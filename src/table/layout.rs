@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::spark::Conf;
-use crate::spark::slicing::{FilePiece, InputFile, split_files};
+use crate::spark::slicing::{FilePiece, InputFile, even_slices, split_files};
 
 #[derive(Clone, Debug)]
 pub struct FileLayout {
@@ -22,7 +22,17 @@ pub struct Block {
 }
 
 /// The row ranges of each input partition, where rows are numbered through all the files.
-pub fn partition_rows(files: &[FileLayout], conf: &Conf, cores: usize) -> Vec<Vec<Range<usize>>> {
+pub fn partition_rows(
+    files: &[FileLayout],
+    rows: usize,
+    conf: &Conf,
+    cores: usize,
+    slices: Option<usize>,
+) -> Vec<Vec<Range<usize>>> {
+    if slices.is_some() || files.is_empty() {
+        let slices = even_slices(rows, slices.unwrap_or_else(|| conf.parallelism(cores)));
+        return slices.into_iter().map(|slice| vec![slice]).collect();
+    }
     let mut inputs = Vec::new();
     let mut first_rows = vec![0];
     for (index, file) in files.iter().enumerate() {

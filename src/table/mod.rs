@@ -30,7 +30,6 @@ pub use writer::Writer;
 
 use crate::spark::Conf;
 use crate::spark::hash::hash_keys;
-use crate::spark::slicing::even_slices;
 use layout::FileLayout;
 
 /// The rows that are read, generated or written at a time.
@@ -96,16 +95,13 @@ impl Table {
     /// The input partitions: `slices` even ones if asked for, and otherwise those that Spark would
     /// make on `cores` cores, by its file rules or, without files, evenly.
     pub fn partitions(&self, conf: &Conf, cores: usize, slices: Option<usize>) -> Vec<Partition> {
-        if slices.is_some() || self.files.is_empty() {
-            let slices = slices.unwrap_or_else(|| conf.parallelism(cores));
-            return even_slices(self.rows(), slices).into_iter().map(|r| self.slice(r)).collect();
-        }
-        let partitions = layout::partition_rows(&self.files, conf, cores).into_iter();
-        partitions.map(|ranges| ranges.into_iter().flat_map(|r| self.slice(r)).collect()).collect()
+        let partitions = layout::partition_rows(&self.files, self.rows(), conf, cores, slices);
+        let chunks = |ranges: Vec<_>| ranges.into_iter().flat_map(|r| self.slice(r)).collect();
+        partitions.into_iter().map(chunks).collect()
     }
 
     /// The given rows, without copying them.
-    pub fn slice(&self, rows: Range<usize>) -> Partition {
+    fn slice(&self, rows: Range<usize>) -> Partition {
         let mut chunk_start = 0;
         let overlaps = self.chunks.iter().filter_map(|chunk| {
             let start = rows.start.saturating_sub(chunk_start);

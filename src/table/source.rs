@@ -11,8 +11,9 @@ use arrow_array::{ArrayRef, RecordBatch, StringArray, new_null_array};
 use arrow_schema::{DataType, Schema, SchemaRef};
 use rayon::prelude::*;
 
-use super::layout::FileLayout;
+use super::layout::{FileLayout, partition_rows};
 use super::{CHUNK_ROWS, Table, Writer, text, types};
+use crate::spark::Conf;
 
 /// Takes one chunk's columns.
 pub type Sink<'a> = &'a mut dyn FnMut(Vec<ArrayRef>) -> Result<()>;
@@ -71,6 +72,12 @@ impl Source {
 
     pub fn rows(&self) -> u64 {
         self.members.iter().map(Member::rows).sum()
+    }
+
+    /// The rows of each input partition that Spark would make on `cores` cores.
+    pub fn scan_rows(&self, conf: &Conf, cores: usize) -> Vec<u64> {
+        let partitions = partition_rows(&self.files, self.rows() as usize, conf, cores, None);
+        partitions.iter().map(|ranges| ranges.iter().map(|rows| rows.len() as u64).sum()).collect()
     }
 
     /// What Spark's size estimate starts from. A generated table has none.
