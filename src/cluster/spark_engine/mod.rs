@@ -131,9 +131,11 @@ fn measure(
     }
     let (rows, mut run) = session.shell.measure(&query)?;
     let uncached = Side::BOTH.into_iter().filter(|&side| !views[side].is_cached);
-    run.notes.extend(uncached.map(|side| {
-        format!("The {side} table is too large to cache, so the time includes reading it.")
-    }));
+    run.notes.extend(
+        uncached.map(|side| {
+            format!("The {side} table is not cached, so the time includes reading it.")
+        }),
+    );
     let (left_rows, right_rows) = (views.left.rows, views.right.rows);
     Ok((check::parse_answer(&rows)?, Run { left_rows, right_rows, preparation_seconds, ..run }))
 }

@@ -124,13 +124,17 @@ impl Session {
     fn load_files(&mut self, name: String, files: &SparkFiles, schema: &SchemaRef) -> Result<View> {
         self.create_view(&name, files, schema)?;
         let rows = self.shell.count(&name)?;
-        let least_bytes = rows * fixed_row_bytes(schema.fields().iter().map(|f| f.data_type()));
-        let bytes = least_bytes.max(self.shell.estimated_bytes(&name)?);
-        let is_cached = bytes as f64 <= CACHEABLE_SHARE * self.shell.storage_bytes()? as f64;
+        let is_cached = files.may_be_cached && self.fits_in_memory(&name, rows, schema)?;
         if is_cached {
             self.cache(&name)?;
         }
         Ok(View { name, rows, is_cached })
+    }
+
+    fn fits_in_memory(&mut self, view: &str, rows: u64, schema: &SchemaRef) -> Result<bool> {
+        let least_bytes = rows * fixed_row_bytes(schema.fields().iter().map(|f| f.data_type()));
+        let bytes = least_bytes.max(self.shell.estimated_bytes(view)?);
+        Ok(bytes as f64 <= CACHEABLE_SHARE * self.shell.storage_bytes()? as f64)
     }
 
     fn create_view(&mut self, name: &str, files: &SparkFiles, schema: &SchemaRef) -> Result<()> {
