@@ -9,13 +9,26 @@ use arrow_array::{ArrayRef, RecordBatch};
 
 use crate::engine::{Engine, Job, Output};
 use crate::plan::{Adaptivity, Distribution, Plan};
-use crate::results::{Answer, Run, StageKind};
+use crate::results::{Answer, Run, StageKind, Task};
 use crate::spark::hash::hash_keys;
 use crate::spark::key::canonical;
 
 /// Reduces `query` to one row. It names every column, or Spark would not carry them.
 pub fn answer_query(query: &str) -> String {
     format!("SELECT count(*), coalesce(sum(hash(*)), 0) FROM (\n{query}\n)")
+}
+
+/// Takes out the stage that adds up each task's answer. It is no part of the join, and a
+/// projection would scale it up with the data.
+pub fn drop_summing_stage(run: &mut Run) {
+    let has_joined = run.stages.iter().any(|stage| stage.kind == StageKind::Join);
+    if run.stages.pop_if(|last| has_joined && last.kind == StageKind::Other).is_none() {
+        return;
+    }
+    for task in run.stages.last_mut().into_iter().flat_map(|stage| &mut stage.tasks) {
+        task.shuffle_write_bytes = 0;
+    }
+    run.seconds = vec![run.tasks().map(Task::end_s).fold(0.0, f64::max)];
 }
 
 pub fn parse_answer(rows: &[String]) -> Result<Answer> {

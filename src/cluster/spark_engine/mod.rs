@@ -130,6 +130,10 @@ fn measure(
         session.warm_up(shape.query, &query)?;
     }
     let (rows, mut run) = session.shell.measure(&query)?;
+    check::drop_summing_stage(&mut run);
+    if !warms_up {
+        run.notes.push("Spark was not warmed up, so the time may include compiling.".to_owned());
+    }
     let uncached = Side::BOTH.into_iter().filter(|&side| !views[side].is_cached);
     run.notes.extend(
         uncached.map(|side| {
