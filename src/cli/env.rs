@@ -7,6 +7,7 @@ use super::console::{print, print_json};
 use super::settings::ConfArgs;
 use crate::cluster::Cluster;
 use crate::sweep::{Cores, Parallelism, Partitions};
+use crate::wording::Table;
 
 /// Show the cores, pinning and parallelism, and where each number comes from
 #[derive(clap::Args)]
@@ -41,8 +42,9 @@ pub fn run(Args { cores, partitions, cluster, master, json, conf }: Args) -> Res
         });
         return print_json(&entries.collect::<serde_json::Map<_, _>>());
     }
-    facts.iter().try_for_each(|fact| {
+    let rows = facts.into_iter().map(|fact| {
         let value = fact.value.as_str().map_or_else(|| fact.value.to_string(), str::to_owned);
-        print(format_args!("{:<20} {value:<10} {}", fact.name, fact.origin))
-    })
+        [fact.name.to_owned(), value, fact.origin]
+    });
+    print(Table::new(["Setting", "Value", "From"], rows))
 }

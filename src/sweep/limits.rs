@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::plan::{NotApplicable, Plan};
 use crate::spark::{Operator, Sides};
+use crate::wording::exact;
 
 pub const MAX_CORES: usize = 1_024;
 pub const MAX_PARTITIONS: usize = 100_000;
@@ -14,7 +15,8 @@ const MAX_NESTED_LOOP_PAIRS: f64 = 1e12;
 
 /// Gives `count` back if it is from 1 to `max`.
 pub fn check(what: &str, count: usize, max: usize) -> Result<usize> {
-    ensure!((1..=max).contains(&count), "{what} must number from 1 to {max}, not {count}");
+    let [most, given] = [max, count].map(|number| exact(number as u64));
+    ensure!((1..=max).contains(&count), "{what} must number from 1 to {most}, not {given}");
     Ok(count)
 }
 

@@ -1,23 +1,24 @@
 //! How many cores, slices and partitions a join gets, and where each number comes from.
 
 use anyhow::{Context, Result};
-use serde::Serialize;
+use serde_json::Value;
 
+use super::limits::{self, MAX_PARTITIONS};
 use super::{Cores, Partitions, all_cores, memory};
 use crate::cluster::Cluster;
 use crate::engine::{Cpus, Engine};
 use crate::spark::{Conf, show_bytes};
 
 /// One line of `joinlab env`.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Fact {
     pub name: &'static str,
-    pub value: serde_json::Value,
+    pub value: Value,
     pub origin: String,
 }
 
 /// What the user gave that bears on parallelism.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Parallelism {
     pub cores: Option<Cores>,
     pub partitions: Option<Partitions>,
@@ -25,76 +26,72 @@ pub struct Parallelism {
     pub conf: Conf,
 }
 
-/// The workers when no count is asked for, and why so many.
-pub(super) fn default_cores(conf: &Conf) -> Result<(usize, &'static str)> {
+/// A value, and where it comes from.
+type Sourced<T> = (T, &'static str);
+
+/// Whether `master` is Spark's name for threads in one process.
+pub(super) fn is_local_master(master: &str) -> bool {
+    master == "local" || master.starts_with("local[")
+}
+
+/// The workers when no count is asked for.
+pub(super) fn default_cores(conf: &Conf) -> Result<Sourced<usize>> {
     let master = conf.master.as_deref().unwrap_or_default();
     // A second number, as in `local[4,2]`, counts a task's attempts.
     let threads = master.strip_prefix("local[").and_then(|rest| rest.split([',', ']']).next());
-    match threads {
-        None if master == "local" => Ok((1, "spark.master")),
-        None | Some("*") => Ok((all_cores(), "every logical core")),
-        Some(count) => {
-            Ok((count.parse::<Cores>().context("spark.master")?.count(), "spark.master"))
-        }
-    }
+    let cores = match threads {
+        None if master == "local" => 1,
+        None | Some("*") => return Ok((all_cores(), "every logical core")),
+        Some(count) => count.parse::<Cores>().context("spark.master")?.count(),
+    };
+    Ok((cores, "spark.master"))
 }
 
 impl Parallelism {
     pub fn facts(&self) -> Result<Vec<Fact>> {
-        let conf = &self.conf;
-        let (workers, why) = match self.cores {
+        let Parallelism { conf, cluster, .. } = self;
+        let workers = match self.cores {
             Some(cores) => (cores.count(), "--cores"),
             None => default_cores(conf)?,
         };
-        let (cores, whose) = match self.cluster {
-            Some(cluster) => (cluster.cores(), "the cluster's cores"),
-            None => (workers, "the workers"),
-        };
-        let mut facts = vec![given(conf.master.clone(), "spark.master").or(
-            "master",
-            format!("local[{workers}]"),
-            "one process, a thread for each worker",
-        )];
-        facts.extend(processors());
-        facts.extend([fact("workers", workers, why), pinning(workers)?]);
-        facts.extend(self.executors(workers));
-        facts.push(given(conf.default_parallelism, "spark.default.parallelism").or(
-            "default parallelism",
-            cores,
-            &format!("one input slice for each of {whose}"),
-        ));
-        let setting = "spark.sql.shuffle.partitions";
-        facts.push(
-            given(self.partitions.map(|partitions| partitions.count(cores)), "--partitions").or(
-                "shuffle partitions",
-                conf.shuffle_partitions,
-                if conf.is_set(setting) { setting } else { "Spark's default, whatever the cores" },
-            ),
-        );
-        let memory = show_bytes(memory::available());
-        facts.push(fact(
-            "memory",
-            memory,
-            "the least of free memory, a container's limit and ulimit",
-        ));
-        Ok(facts)
+        let master = given(conf.master.clone(), "spark.master")
+            .unwrap_or((format!("local[{}]", workers.0), "one process, a thread for each worker"));
+        // Spark passes over the executors' settings under a local master.
+        let is_local = self.cores.is_some() || conf.master.as_deref().is_some_and(is_local_master);
+        let setting = |value: Option<usize>, name| given(value.filter(|_| !is_local), name);
+        let executors = given(cluster.map(|cluster| cluster.executors), "--cluster")
+            .or(setting(conf.executors, "spark.executor.instances"))
+            .unwrap_or((1, "this process"));
+        let executor_cores = given(cluster.map(|cluster| cluster.executor_cores), "--cluster")
+            .or(setting(conf.executor_cores, "spark.executor.cores"))
+            .unwrap_or((workers.0, "the workers"));
+        let cores = executors.0.saturating_mul(executor_cores.0);
+        let slices = given(conf.default_parallelism, "spark.default.parallelism")
+            .unwrap_or((cores, "one input slice for each core of each executor"));
+        let room = show_bytes(memory::available());
+        let [logical, physical] = processors();
+        Ok(vec![
+            fact("master", master),
+            logical,
+            physical,
+            fact("workers", workers),
+            pinning(workers.0)?,
+            fact("executors", executors),
+            fact("executor cores", executor_cores),
+            fact("default parallelism", slices),
+            fact("shuffle partitions", self.shuffle_partitions(cores)?),
+            fact("memory", (room, "the least of free memory, a container's limit and ulimit")),
+        ])
     }
 
-    fn executors(&self, workers: usize) -> [Fact; 2] {
-        let (count, cores) = match self.cluster {
-            Some(cluster) => (
-                given(Some(cluster.executors), "--cluster"),
-                given(Some(cluster.executor_cores), "--cluster"),
-            ),
-            None => (
-                given(self.conf.executors, "spark.executor.instances"),
-                given(self.conf.executor_cores, "spark.executor.cores"),
-            ),
+    fn shuffle_partitions(&self, cores: usize) -> Result<Sourced<usize>> {
+        const SETTING: &str = "spark.sql.shuffle.partitions";
+        let (count, origin) = match self.partitions {
+            Some(partitions) => (partitions.count(cores), "--partitions"),
+            None if self.conf.is_set(SETTING) => (self.conf.shuffle_partitions, SETTING),
+            None => (self.conf.shuffle_partitions, "Spark's default, whatever the cores"),
         };
-        [
-            count.or("executors", 1, "this process"),
-            cores.or("executor cores", workers, "the workers"),
-        ]
+        Ok((limits::check("partitions", count, MAX_PARTITIONS)?, origin))
     }
 }
 
@@ -105,36 +102,24 @@ fn processors() -> [Fact; 2] {
         _ => "the affinity mask; no CPU quota is lower".to_owned(),
     };
     [
-        fact("logical cores", cpus.usable, &origin),
-        fact("physical cores", cpus.physical.min(cpus.usable), "the distinct cores among those"),
+        fact("logical cores", (cpus.usable, &origin)),
+        fact("physical cores", (cpus.physical.min(cpus.usable), "the distinct cores among those")),
     ]
 }
 
 fn pinning(workers: usize) -> Result<Fact> {
-    Ok(given(Engine::start(workers)?.pinned_cpus(), "a CPU for each worker, distinct cores first")
-        .or(
-            "pinned to",
-            "none",
-            "there are more workers than CPUs, or this system does not pin threads",
-        ))
+    let cpus = Engine::start(workers)?.pinned_cpus();
+    let origin = match cpus {
+        Some(_) => "a CPU for each worker, distinct cores first",
+        None => "there are more workers than CPUs, or this system does not pin threads",
+    };
+    Ok(fact("pinned to", (cpus.unwrap_or_default(), origin)))
 }
 
-fn fact(name: &'static str, value: impl Into<serde_json::Value>, origin: &str) -> Fact {
+fn given<T>(value: Option<T>, origin: &'static str) -> Option<Sourced<T>> {
+    value.map(|value| (value, origin))
+}
+
+fn fact(name: &'static str, (value, origin): (impl Into<Value>, &str)) -> Fact {
     Fact { name, value: value.into(), origin: origin.to_owned() }
-}
-
-/// A value that may have been given, with where it would then come from.
-struct Given<T>(Option<T>, &'static str);
-
-fn given<T>(value: Option<T>, origin: &'static str) -> Given<T> {
-    Given(value, origin)
-}
-
-impl<T: Into<serde_json::Value>> Given<T> {
-    fn or(self, name: &'static str, default: impl Into<serde_json::Value>, origin: &str) -> Fact {
-        match self {
-            Given(Some(value), origin) => fact(name, value, origin),
-            Given(None, _) => fact(name, default, origin),
-        }
-    }
 }

@@ -9,3 +9,4 @@ mod input;
 mod joins;
 mod report;
 mod spark_rules;
+mod workspace;
