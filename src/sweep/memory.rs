@@ -1,18 +1,21 @@
-//! How much memory a group needs on the native engine, and how much there is.
+//! How much memory a group needs on the native engine, before any of its rows is read.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+use anyhow::Result;
 
 use super::{Cell, Group};
 use crate::plan::{Distribution, Plan, Salting, Step};
-use crate::spark::{Side, Sides, show_bytes};
+use crate::spark::{Side, Sides};
 
-/// A shuffled row is held twice at the peak: in its block, and in its task's sort or hash table.
-const SHUFFLED_COPIES: f64 = 2.0;
+/// A running task holds its rows twice more than the shuffle does: sorted, and as scratch space.
+const TASK_COPIES: f64 = 2.0;
+/// Skew is not known before the rows are read, so one task is assumed to get this share of them.
+const HOT_SHARE: f64 = 0.4;
 /// What a hash table adds to each row: a slot at half load, and the link to its duplicates.
 const HASHED_ROW_BYTES: f64 = 40.0;
+/// What the reference join adds to each right row: its key, its digest and an entry in a map.
+const REFERENCE_ROW_BYTES: f64 = 160.0;
 /// The bookkeeping for what one mapper writes to one partition.
 const BLOCK_BYTES: f64 = 32.0;
 /// The text and the offset of a concatenated key.
@@ -24,41 +27,6 @@ const SALT_BYTES: f64 = 4.0;
 struct Size {
     rows: f64,
     bytes: f64,
-}
-
-/// The memory that this process could still get: the least of what the machine has free, what its
-/// container allows, and what `ulimit` does.
-pub fn available() -> u64 {
-    let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let Ok(mut system) = System::new_with_specifics(wanted) else { return u64::MAX };
-    let limits = [Some(system.available_memory()), container_room(&mut system), ulimit()];
-    limits.into_iter().flatten().min().unwrap_or(u64::MAX)
-}
-
-/// The page cache counts towards a container's use, but gives way; only resident memory does not.
-fn container_room(system: &mut System) -> Option<u64> {
-    let us = sysinfo::get_current_pid().ok()?;
-    let nothing = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[us]), false, nothing);
-    let limits = system.process(us)?.cgroup_limits()?;
-    Some(limits.total_memory.saturating_sub(limits.rss))
-}
-
-fn ulimit() -> Option<u64> {
-    #[cfg(unix)]
-    let limits = [rlimit::Resource::AS, rlimit::Resource::DATA].map(|limit| limit.get_soft().ok());
-    #[cfg(not(unix))]
-    let limits = [None];
-    limits.into_iter().flatten().min()
-}
-
-pub fn ensure_fits(what: &str, needed: u64, available: u64, way_out: &str) -> Result<()> {
-    let [about, room] = [needed, available].map(show_bytes);
-    ensure!(
-        needed <= available,
-        "{what} needs about {about} of memory, and {room} is available: {way_out}"
-    );
-    Ok(())
 }
 
 /// The peak of a group whose cells take turns. Each count of cores keeps its own pool of memory,
@@ -79,7 +47,7 @@ pub fn of_group(group: &Group, check: bool) -> Result<u64> {
         }
     }
     let reference = if check { of_reference(sizes) } else { 0.0 };
-    let work = reference.max(pools.values().sum::<f64>() + buckets);
+    let work = reference + pools.values().sum::<f64>() + buckets;
     Ok(of_tables(group)?.saturating_add(work as u64))
 }
 
@@ -108,7 +76,7 @@ fn sizes(group: &Group) -> Result<Sides<Size>> {
 }
 
 fn of_reference(sizes: Sides<Size>) -> f64 {
-    sizes.right.bytes + sizes.right.rows * HASHED_ROW_BYTES
+    sizes.right.bytes + sizes.right.rows * REFERENCE_ROW_BYTES
 }
 
 fn of_plan(plan: &Plan, cell: &Cell, sizes: Sides<Size>) -> f64 {
@@ -122,7 +90,8 @@ fn of_plan(plan: &Plan, cell: &Cell, sizes: Sides<Size>) -> f64 {
             Distribution::Broadcast => bytes + rows * HASHED_ROW_BYTES,
             Distribution::Exchange { partitions }
             | Distribution::Bucketed { buckets: partitions } => {
-                bytes * SHUFFLED_COPIES + mappers * partitions as f64 * BLOCK_BYTES
+                let running = (HOT_SHARE + cell.cores as f64 / partitions as f64).min(1.0);
+                bytes * (1.0 + running * TASK_COPIES) + mappers * partitions as f64 * BLOCK_BYTES
             }
         }
     });

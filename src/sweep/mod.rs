@@ -12,6 +12,7 @@ mod loaded;
 mod memory;
 mod native;
 mod parallelism;
+mod room;
 mod runner;
 mod spark;
 mod trial;
@@ -49,12 +50,14 @@ pub struct Protocol {
     pub repeat: usize,
     /// Whether every answer is compared with the reference join's.
     pub check: bool,
+    /// By default a checksum.
     pub destination: Destination,
 }
 
 /// What becomes of the joined rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
+    /// Every carried column is read into a checksum, in bounded batches.
     Checksum,
     /// Arrow batches, which are checked after the timer has stopped.
     Memory,
@@ -75,11 +78,10 @@ impl Sweep {
         let sweep =
             Sweep { groups: expand::groups(grids, setup)?, protocol, conf: setup.conf.clone() };
         sweep.check_destination()?;
-        let available = memory::available();
         for group in sweep.groups.iter().filter(|group| group.engine == EngineKind::Native) {
             let needed = memory::of_group(group, sweep.protocol.check)?;
-            let way_out = "use fewer rows (--rows) or columns (--select), or --engine spark";
-            memory::ensure_fits(&format!("`{}`", group.workload.name), needed, available, way_out)?;
+            let way_out = "use fewer --rows or columns (--select), --no-check, or --engine spark";
+            room::ensure_fits(&format!("`{}`", group.workload.name), needed, way_out)?;
         }
         if let Some(cell) = sweep.cells().find(|cell| cell.engine == EngineKind::Spark) {
             spark::spark_for(cell, &sweep.conf, &sweep.protocol)?;
@@ -101,11 +103,12 @@ impl Sweep {
         Ok(())
     }
 
+    #[doc(hidden)]
     pub fn groups(&self) -> &[Group] {
         &self.groups
     }
 
-    pub fn cells(&self) -> impl Iterator<Item = &Cell> {
+    pub(crate) fn cells(&self) -> impl Iterator<Item = &Cell> {
         self.groups.iter().flat_map(|group| &group.cells)
     }
 

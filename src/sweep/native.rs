@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::loaded::{Loaded, check_answer};
 use super::trial::Repeat;
-use super::{Cell, Destination, Group, Overhead, Protocol, memory};
+use super::{Cell, Destination, Group, Overhead, Protocol, memory, room};
 use crate::engine::{Engine, Execution, Output, Prepared};
 use crate::results::{Answer, OutputMode, Run};
 use crate::table::Writer;
@@ -52,7 +52,7 @@ impl<'a> Native<'a> {
         let mut join = Join { engine, prepared, writer: self.writer.take(), expected, run };
         if self.output == OutputMode::Materialised {
             let needed = memory::of_output(self.group, join.output_rows()?)?;
-            memory::ensure_fits("the output", needed, memory::available(), "drop --materialise")?;
+            room::ensure_fits("the output", needed, "drop --materialise")?;
         }
         Ok(Box::new(move || join.repeat()))
     }

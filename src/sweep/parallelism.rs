@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::limits::{self, MAX_PARTITIONS};
-use super::{Cores, Partitions, all_cores, memory};
+use super::{Cores, Partitions, all_cores, room};
 use crate::cluster::Cluster;
 use crate::engine::{Cpus, Engine};
 use crate::spark::{Conf, show_bytes};
@@ -68,7 +68,7 @@ impl Parallelism {
         let cores = executors.0.saturating_mul(executor_cores.0);
         let slices = given(conf.default_parallelism, "spark.default.parallelism")
             .unwrap_or((cores, "one input slice for each core of each executor"));
-        let room = show_bytes(memory::available());
+        let memory = show_bytes(room::available());
         let [logical, physical] = processors();
         Ok(vec![
             fact("master", master),
@@ -80,7 +80,7 @@ impl Parallelism {
             fact("executor cores", executor_cores),
             fact("default parallelism", slices),
             fact("shuffle partitions", self.shuffle_partitions(cores)?),
-            fact("memory", (room, "the least of free memory, a container's limit and ulimit")),
+            fact("memory", (memory, "the least of free memory, a container's limit and ulimit")),
         ])
     }
 

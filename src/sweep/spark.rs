@@ -8,9 +8,10 @@ use anyhow::Result;
 
 use super::cell::Planned;
 use super::loaded::{Loaded, check_answer};
+use super::parallelism::is_local_master;
 use super::trial::Repeat;
 use super::workload::Location;
-use super::{Cell, Group, Overhead, Protocol, all_cores, limits, memory};
+use super::{Cell, Group, Overhead, Protocol, all_cores, limits, memory, room};
 use crate::cluster::{Spark, SparkCell, SparkFiles, SparkInput, SparkOptions, native_answer};
 use crate::engine::{Engine, Job, Output};
 use crate::plan::{Plan, Query};
@@ -41,7 +42,7 @@ enum Tables<'a> {
 /// Fails if Spark is not installed. It starts on first use.
 pub(super) fn spark_for(cell: &Cell, given: &Conf, protocol: &Protocol) -> Result<SharedSpark> {
     // The threads of a local master have already become the cell's cores.
-    let master = given.master.clone().filter(|name| name != "local" && !name.starts_with("local["));
+    let master = given.master.clone().filter(|name| !is_local_master(name));
     let conf = given.passed().clone();
     let options = SparkOptions { master, cores: cell.cores, conf, warm_up: protocol.repeat > 1 };
     Ok(Rc::new(RefCell::new(Spark::new(options)?)))
@@ -129,7 +130,7 @@ impl Tables<'_> {
 
 /// Half of the memory is left for Spark.
 fn loads_here(group: &Group, check: bool) -> bool {
-    let most = if check { memory::available() / 2 } else { MOST_LOADED_UNCHECKED };
+    let most = if check { room::available() / 2 } else { MOST_LOADED_UNCHECKED };
     let needed = if check { memory::of_group(group, check) } else { memory::of_tables(group) };
     needed.is_ok_and(|bytes| bytes <= most)
 }
