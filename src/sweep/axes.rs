@@ -38,7 +38,9 @@ pub enum EngineKind {
 #[serde(try_from = "toml::Value")]
 pub enum Cores {
     Count(usize),
+    /// Half of all, rounded up.
     Half,
+    /// As many as the affinity mask and the CPU quota allow.
     All,
 }
 

@@ -19,9 +19,13 @@ use crate::spark::{Conf, Hint, Sides};
 pub struct Setup {
     /// Tables to join in place of the grids' scenarios.
     pub files: Option<Sides<TableFile>>,
+    /// Replaces parts of each scenario's join, or is the whole join of `files`.
     pub join: JoinChanges,
+    /// Overrides the settings of grids and scenarios.
     pub conf: Conf,
+    /// Read by [`Strategy::Auto`] alone.
     pub hints: Sides<Option<Hint>>,
+    /// To project every cell onto.
     pub cluster: Option<Cluster>,
 }
 

@@ -17,24 +17,33 @@ use crate::table::read_text;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grid {
+    /// Recorded with each of its cells.
     pub name: Option<String>,
     /// Built-in names, or paths of TOML files.
     pub scenarios: Vec<String>,
+    /// Fact rows in place of the scenarios' own.
     pub rows: Option<u64>,
     /// Scenario fields, such as `fact.zipf`, each with one value or a list.
     pub vary: toml::Table,
     /// Each as the text of a `--select`.
     pub select: Vec<String>,
+    /// By default the native one.
     pub engines: Vec<EngineKind>,
+    /// At least one.
     pub strategies: Vec<Strategy>,
+    /// By default all.
     pub cores: Vec<Cores>,
+    /// By default as Spark's settings say.
     pub partitions: Vec<Partitions>,
+    /// For [`Strategy::Salted`].
     pub salts: Vec<u32>,
+    /// For [`Strategy::Salted`].
     pub recipes: Vec<SaltRecipe>,
     /// Spark's settings, each with one value or a list.
     pub conf: toml::Table,
     /// Executors x cores to project onto.
     pub cluster: Option<String>,
+    /// How many times the data that the projection assumes.
     pub scale: Option<f64>,
 }
 
@@ -85,12 +94,12 @@ impl SweepFile {
 }
 
 impl Grid {
-    pub fn uses_spark(&self) -> bool {
+    pub(crate) fn uses_spark(&self) -> bool {
         self.engines.contains(&EngineKind::Spark)
     }
 
     /// This grid, with each axis that `changes` gives in place of its own.
-    pub fn with(self, changes: &Grid) -> Grid {
+    pub(crate) fn with(self, changes: &Grid) -> Grid {
         fn pick<T: Clone>(own: Vec<T>, changed: &[T]) -> Vec<T> {
             if changed.is_empty() { own } else { changed.to_vec() }
         }

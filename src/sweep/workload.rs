@@ -37,16 +37,22 @@ pub(super) enum Location {
 /// A Parquet or CSV file or folder, or a URL for Spark.
 #[derive(Clone, Debug, Default)]
 pub struct TableFile {
+    /// A path, or a URL such as `s3a://bucket/orders`.
     pub path: String,
+    /// What is not given here is detected.
     pub csv: CsvOptions,
 }
 
 /// The parts of a join that the user gave, each of which replaces a scenario's own.
 #[derive(Clone, Debug, Default)]
 pub struct JoinChanges {
+    /// Each key as `column`, or as `left_column=right_column`.
     pub on: Vec<String>,
+    /// The join type.
     pub how: Option<JoinType>,
+    /// The columns to return.
     pub select: Vec<String>,
+    /// SQL over `l.` and `r.`.
     pub condition: Option<String>,
 }
 
@@ -146,7 +152,7 @@ impl TableFile {
 
 impl JoinChanges {
     /// A cross join does not inherit keys, which would make it an inner join.
-    pub fn applied_to(&self, spec: JoinSpec) -> JoinSpec {
+    pub(crate) fn applied_to(&self, spec: JoinSpec) -> JoinSpec {
         let keeps_keys = self.on.is_empty() && self.how != Some(JoinType::Cross);
         JoinSpec {
             on: if keeps_keys { spec.on } else { self.on.clone() },
