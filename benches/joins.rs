@@ -39,6 +39,11 @@ fn bench() -> Result<()> {
     let flags = Vec::from_iter(env::args_os().skip(1).filter(|word| word != "--bench"));
     let program = if flags.is_empty() { "cargo bench" } else { "cargo bench --" };
     let record = samples.map(|_| args.record(program, flags.into_iter())).transpose()?;
+    if record.is_some() {
+        cli::tell(
+            "Criterion warns of each cell that needs over 50 ms; it still takes every sample.",
+        );
+    }
     let (mut runner, mut names, mut runs) = (Runner::new(&sweep), HashSet::new(), Vec::new());
     for group in sweep.groups() {
         for cell in &group.cells {

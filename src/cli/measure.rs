@@ -13,6 +13,8 @@ use super::settings::{ConfArgs, HintArgs};
 use crate::results::{Invocation, Machine, Results, Run, Status};
 use crate::sweep::{Destination, Protocol, Runner, Setup, Sweep, all_cores};
 
+pub const REPETITIONS_ON_SPARK: usize = 3;
+
 /// Saving after every short repetition would take longer than the repetitions.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 

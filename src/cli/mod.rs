@@ -15,7 +15,7 @@ mod sweep;
 use std::process::ExitCode;
 
 use clap::Parser;
-pub use console::{exit_status, print, warn};
+pub use console::{exit_status, print, tell, warn};
 pub use measure::verdict;
 pub use sweep::Args as SweepArgs;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::console::{print, print_json};
-use super::measure::{MeasureArgs, Record, verdict, warn_of_shared_cpus};
+use super::measure::{MeasureArgs, REPETITIONS_ON_SPARK, Record, verdict, warn_of_shared_cpus};
 use super::settings::one_of;
 use crate::plan::{SaltRecipe, Strategy};
 use crate::report::{self, terminal};
@@ -40,7 +40,7 @@ pub struct Args {
     /// Who runs the join [default: native]
     #[arg(long, value_parser = one_of::<EngineKind>())]
     engine: Option<EngineKind>,
-    /// Timed repetitions; more than one get a warm-up [default: 5; 1 with --no-check or --output]
+    /// Timed repetitions; more than one get a warm-up [default: 5; 3 on Spark; 1 with --no-check or --output]
     #[arg(long, value_name = "N")]
     repeat: Option<usize>,
     /// Write the joined rows to a new Parquet or CSV file
@@ -93,7 +93,11 @@ impl Args {
 
     fn protocol(&self) -> Protocol {
         let wants_answer = self.measure.no_check || self.output.is_some();
-        let repeat = if wants_answer { 1 } else { Protocol::default().repeat };
+        let repeat = match self.engine.unwrap_or_default() {
+            _ if wants_answer => 1,
+            EngineKind::Native => Protocol::default().repeat,
+            EngineKind::Spark => REPETITIONS_ON_SPARK,
+        };
         let protocol = self.measure.protocol(self.repeat.unwrap_or(repeat));
         let file = self.output.clone().map(Destination::File);
         Protocol { destination: file.unwrap_or(protocol.destination), ..protocol }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use super::console::{print, print_json, tell};
-use super::measure::{MeasureArgs, Record, verdict, warn_of_shared_cpus};
+use super::measure::{MeasureArgs, REPETITIONS_ON_SPARK, Record, verdict, warn_of_shared_cpus};
 use super::settings::one_of;
 use crate::plan::{SaltRecipe, Strategy};
 
@@ -23,7 +23,6 @@ const EXAMPLES: &str = "Examples:
 
 /// As many as `cargo bench` takes.
 const REPETITIONS: usize = 10;
-const REPETITIONS_ON_SPARK: usize = 3;
 
 /// Measure a grid of scenarios, strategies, cores and partitions, and chart it
 #[derive(clap::Parser)]
