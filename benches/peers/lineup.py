@@ -1,0 +1,60 @@
+"""Which peers race, in which configurations, and the order in which it all happens."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+
+from .joinlab import Run
+from .race import Contender, Races
+from .worker import Worker
+
+Lineup = Callable[[Races, list[str]], Iterator[tuple[str, list[Run]]]]
+
+TASKS = {"checksummed": "checksum", "materialised": "materialise", "files": "files"}
+LOCAL_PARTS = [*TASKS, "sort-merge"]
+
+
+def local_peers(stack: ExitStack, cores: int) -> Lineup:
+    duckdb, polars, polars_thp, datafusion = workers = [
+        stack.enter_context(closing(worker))
+        for worker in [
+            Worker("duckdb", cores),
+            Worker("polars", cores, {"POLARS_THP": "0"}),
+            Worker("polars", cores, {"POLARS_THP": "1"}),
+            Worker("datafusion", cores),
+        ]
+    ]
+    configurations = [
+        Contender(duckdb, "native tables"),
+        Contender(polars, "streaming"),
+        Contender(polars_thp, "streaming"),
+        Contender(polars_thp, "in-memory"),
+        Contender(datafusion, "collect-left"),
+        Contender(datafusion, "partitioned"),
+    ]
+    sort_merge = Contender(datafusion, "sort-merge", strategy="sort-merge")
+
+    def race(races: Races, parts: list[str]) -> Iterator[tuple[str, list[Run]]]:
+        for worker in workers:
+            worker.load(races.query)
+        contenders = configurations
+        for part in parts:
+            if part in TASKS:
+                # A workload's first race leaves each peer its best configuration for the others.
+                runs, contenders = races.best_against_best(TASKS[part], contenders)
+                yield part, runs
+            else:
+                yield part, races.same_strategy(sort_merge)
+
+    return race
+
+
+def spark(stack: ExitStack, cores: int) -> Lineup:
+    worker = stack.enter_context(closing(Worker("spark", cores)))
+    strategies = ["broadcast", "shuffle-hash", "sort-merge", "salted"]
+    contenders = [Contender(worker, strategy, strategy) for strategy in strategies]
+
+    def race(races: Races, parts: list[str]) -> Iterator[tuple[str, list[Run]]]:
+        worker.load(races.query)
+        yield "spark", races.against_spark(contenders)
+
+    return race
