@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from .joinlab import Joinlab, Run
 from .race import STRATEGIES
@@ -49,8 +50,8 @@ class Scaling:
 
     def rows(self) -> Iterator[str]:
         large = self.scenarios.variation("ten-times", {"fact": {"rows": 10 * FULL_ROWS}})
-        usual = self.run("rows", self.uniform)
-        runs = self.run("rows", large, repeat=2)
+        usual = self.run("rows", self.uniform, no_check=True)
+        runs = self.run("rows", large, no_check=True, repeat=2)
         yield from compared("Ten times the fact rows", runs, usual, "at most 11")
 
     def memory(self) -> Iterator[str]:
@@ -67,8 +68,8 @@ class Scaling:
     def huge_pages(self) -> Iterator[str]:
         small = self.scenarios.variation("small-dimension", {"dimension": {"rows": 10_000}})
         for name, scenario in [("small", small), ("large", self.uniform)]:
-            on = self.run("huge-pages-on", scenario)
-            off = self.run("huge-pages-off", scenario, huge_pages=False)
+            on = self.run("huge-pages-on", scenario, no_check=True)
+            off = self.run("huge-pages-off", scenario, no_check=True, huge_pages=False)
             yield from compared(f"Huge pages off, {name} dimension", off, on, "none")
 
     def patterns(self) -> Iterator[str]:
@@ -83,18 +84,15 @@ class Scaling:
         prefixed = run("common prefix", PREFIXED_STRINGS)
         yield from compared("Keys: common prefix", prefixed, random, "at most 1.5")
 
-    def run(
-        self, grid: str, scenario: Path, repeat: int = REPETITIONS, huge_pages: bool = True
-    ) -> list[Run]:
-        process = self.joinlab.run(
-            scenario, strategy=STRATEGIES, repeat=repeat, huge_pages=huge_pages
-        )
+    def run(self, grid: str, scenario: Path, **flags: Any) -> list[Run]:
+        flags.setdefault("repeat", REPETITIONS)
+        process = self.joinlab.run(scenario, strategy=STRATEGIES, **flags)
         return self.recorded(grid, process.runs)
 
-    def sweep(self, grid: str, strategies: list[str], **axes: object) -> list[Run]:
+    def sweep(self, grid: str, strategies: list[str], **axes: Any) -> list[Run]:
         with TemporaryDirectory() as charts:
-            flags = axes | {"strategy": strategies, "repeat": REPETITIONS, "out": charts}
-            process = self.joinlab("sweep", self.uniform, "--json", huge_pages=True, **flags)
+            axes |= {"strategy": strategies, "repeat": REPETITIONS}
+            process = self.joinlab("sweep", self.uniform, json=True, out=charts, **axes)
         return self.recorded(grid, process.runs)
 
     def recorded(self, grid: str, runs: list[Run]) -> list[Run]:

@@ -1,0 +1,127 @@
+use std::io::Write;
+
+use anyhow::Result;
+use flate2::write::GzEncoder;
+use joinlab::spark::Conf;
+
+use super::{assert_refused, columns, open};
+use crate::workspace::Workspace;
+
+const CLEAN: &str = "id,city\n1,Oslo\n2,Zürich\n";
+
+fn read(bytes: impl AsRef<[u8]>, options: &str) -> Result<Vec<String>> {
+    columns(&open(Workspace::new().write("table.csv", bytes), "table.csv", options)?)
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn ordinary_variants_read_as_the_clean_file() {
+    let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants: [(Vec<u8>, &str); _] = [
+        (CLEAN.into(), ""),
+        (format!("\u{feff}{CLEAN}").into(), ""),
+        (utf16, ""),
+        (gzip(CLEAN), ""),
+        (CLEAN.trim_end().into(), ""),
+        (CLEAN.replace('\n', "\r\n").into(), ""),
+        (CLEAN.replace('\n', "\r").into(), ""),
+        (CLEAN.replace(',', ";").into(), ""),
+        (CLEAN.replace(',', "\t").into(), ""),
+        (CLEAN.replace(',', "|").into(), ""),
+        (CLEAN.replace(',', ", ").into(), ""),
+        (CLEAN.replace('\n', ",\n").into(), ""),
+        (CLEAN.replace('\n', "\n\n,\n").into(), ""),
+        (format!("sep=:\n{}", CLEAN.replace(',', ":")).into(), ""),
+        (format!("# exported today\n\n{CLEAN}").into(), ""),
+        ("\"id\",\"city\"\n\"1\",\"Oslo\"\n\"2\",\"Zürich\"\n".into(), ""),
+        (format!("Cities\nof Europe\n{CLEAN}").into(), "skipRows=2"),
+        (b"id,city\n1,Oslo\n2,Z\xfcrich\n".into(), "encoding=windows-1252"),
+    ];
+    for (bytes, options) in variants {
+        let text = String::from_utf8_lossy(&bytes);
+        let found = read(&bytes, options).unwrap_or_else(|error| panic!("{text:?}: {error:#}"));
+        assert_eq!(found, ["id int: 1|2", "city string: Oslo|Zürich"], "{text:?}");
+    }
+}
+
+#[test]
+fn quotes_hold_separators_lines_and_quotes() {
+    for text in ["a,b\n\"x,\ny\",\"say \"\"hi\"\"\"\n", "a,b\n\"x,\ny\",\"say \\\"hi\\\"\"\n"] {
+        assert_eq!(read(text, "").unwrap(), ["a string: x,\ny", "b string: say \"hi\""]);
+    }
+}
+
+#[test]
+fn a_column_has_the_narrowest_type_that_changes_no_value() {
+    for (values, expected) in [
+        ("1 -2 NA", "int: 1|-2|null"),
+        ("1 3000000000", "bigint: 1|3000000000"),
+        ("1 2.5", "double: 1.0|2.5"),
+        ("TRUE false", "boolean: true|false"),
+        ("2024-01-31 NULL", "date: 2024-01-31|null"),
+        ("2024-01-31 2024-01-31T10:00:00+02:00", "timestamp: 2024-01-31T00:00:00Z|2024-01-31T08:00:00Z"),
+        ("7 007", "string: 7|007"),
+        ("1 +4420", "string: 1|+4420"),
+        ("1 12345678901234567890", "string: 1|12345678901234567890"),
+        ("0.5 9007199254740993", "string: 0.5|9007199254740993"),
+        ("01/02/2024 02/01/2024", "string: 01/02/2024|02/01/2024"),
+        ("NO NA", "string: NO|NA"),
+    ] {
+        let text = format!("v\n{}\n", values.replace(' ', "\n"));
+        assert_eq!(read(text, "").unwrap(), [format!("v {expected}")]);
+    }
+}
+
+#[test]
+fn a_late_value_changes_the_type_and_partitions_lose_no_row() {
+    let ids = Vec::from_iter((0..140_000).map(|id| id.to_string()).chain(["x1".to_owned()]));
+    let workspace = Workspace::new();
+    workspace.write("ids.csv", format!("\u{feff}id\r\n{}\r\n", ids.join("\r\n")));
+    let source = open(&workspace, "ids.csv", "").unwrap();
+    assert!(columns(&source).unwrap() == [format!("id string: {}", ids.join("|"))]);
+
+    let mut conf = Conf::default();
+    conf.set("spark.sql.files.maxPartitionBytes", "300k").unwrap();
+    let rows = source.scan_rows(&conf, 2);
+    assert_eq!((rows.len(), rows.iter().sum()), (4, 140_001));
+}
+
+#[test]
+fn columns_without_a_name_of_their_own_are_named_by_position() {
+    assert_eq!(read("1,a\n", "header=false").unwrap(), ["_c0 int: 1", "_c1 string: a"]);
+    assert_eq!(read(",a,A\n1,2,3\n", "").unwrap(), ["_c0 int: 1", "a1 int: 2", "A2 int: 3"]);
+}
+
+#[test]
+fn a_folder_is_one_table_whatever_the_case_and_order_of_its_headers() {
+    let workspace = Workspace::new();
+    std::fs::create_dir(workspace.path("parts")).unwrap();
+    workspace.write("parts/a.csv", "id,n\n1,NA\n").write("parts/b.csv.gz", gzip("N,ID\n0.5,2\n"));
+    let found = columns(&open(&workspace, "parts", "").unwrap()).unwrap();
+    assert_eq!(found, ["id int: 1|2", "n double: null|0.5"]);
+}
+
+#[test]
+fn a_doubt_or_a_fault_is_named_with_what_settles_it() {
+    let cut_short = gzip(CLEAN)[..20].to_vec();
+    let cases: [(&[u8], &str, &str); _] = [
+        (b"a,b;c\n1,2;3\n", "", "sep=X"),
+        (b"Cities,,\nid,a,b\n1,2,3\n", "", "skipRows=N"),
+        (b"Cities\nid,a\n1,2\n", "", "skipRows=N"),
+        (b"id,city\n1,Oslo\n2,Z\xfcrich\n", "", "line 3: it is not UTF-8"),
+        (b"id,city\n1,Oslo\n2\n", "", "line 3: it has 1 fields"),
+        (b"id,city\n1,\"Oslo\n2,Bern\n", "", "line 2: a quote is opened and never closed"),
+        (b"PK\x03\x04\0\0", "", "neither Parquet nor CSV"),
+        (&cut_short, "", "cannot read"),
+        (b"", "", "is empty"),
+        (CLEAN.as_bytes(), "quote=x", "the options are"),
+    ];
+    for (bytes, options, cause) in cases {
+        assert_refused(read(bytes, options), cause);
+    }
+}
