@@ -10,6 +10,8 @@ use super::file::{DataFile, unreadable};
 
 /// How Spark and Hive name the folder of a null.
 const NULL_FOLDER_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
+/// Delta Lake's and Hudi's logs, which say which of a folder's files are still part of the table.
+const TABLE_LOGS: [&str; 2] = ["_delta_log", ".hoodie"];
 
 /// The columns that `key=value` folders give to every row under them.
 pub type FolderValues = Vec<(String, Option<String>)>;
@@ -41,6 +43,11 @@ fn visit(
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
         let name = entry.file_name().to_string_lossy().into_owned();
+        ensure!(
+            !TABLE_LOGS.contains(&name.as_str()),
+            "{}: it has a {name} folder, so its files may hold deleted rows; export it as Parquet",
+            unreadable()
+        );
         if !is_hidden(&name) {
             let value = folder_value(&name).filter(|_| entry.path().is_dir());
             visit(&entry.path(), &values.iter().cloned().chain(value).collect(), files)?;

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field};
 
-use super::{Source, is_opaque, text};
+use super::text::{self, Kind};
+use super::{Source, opaque};
+use crate::spark::type_name;
 
 /// Gives two columns that are to be compared one type, if either is stored as text.
 ///
@@ -22,40 +25,48 @@ pub fn align_keys(
 ) -> Result<Option<String>> {
     let mut left = Key { source: left, column: left_column };
     let mut right = Key { source: right, column: right_column };
+    for field in [left.field(), right.field()] {
+        let (name, data_type) = (field.name(), opaque::true_field(field)?.data_type().clone());
+        ensure!(!opaque::is_opaque(field), "`{name}` cannot be a key: its type is {data_type}");
+    }
     let are_integers = left.data_type().is_integer() && right.data_type().is_integer();
-    let is_nested = is_opaque(left.field()) || is_opaque(right.field());
-    if are_integers || is_nested || left.data_type() == right.data_type() {
+    if are_integers || left.data_type() == right.data_type() {
         return Ok(None);
     }
     match (left.is_inferred(), right.is_inferred()) {
         (false, false) => Ok(None),
         (true, false) => left.follow(&mut right),
         (false, true) => right.follow(&mut left),
-        (true, true) => reconcile(&mut left, &mut right).map(|()| None),
+        (true, true) => reconcile(&mut left, &mut right),
     }
 }
 
 /// Of two text columns, one with a value such as `007` or `x1` makes both strings.
-fn reconcile(left: &mut Key, right: &mut Key) -> Result<()> {
-    let (left_type, right_type) = (left.data_type().clone(), right.data_type().clone());
-    let mut common = DataType::Utf8;
-    if left_type != common && right_type != common {
-        for (key, wanted) in [(&*left, right_type), (&*right, left_type)] {
-            let is_better = common == DataType::Utf8 || wanted.is_integer();
-            if is_better && key.try_as(&wanted)?.misfit.is_none() {
-                common = wanted;
-            }
-        }
+fn reconcile<'a>(left: &mut Key<'a>, right: &mut Key<'a>) -> Result<Option<String>> {
+    // Doubles may be integers that were saved as `12.0`, so the integers' type is tried first.
+    let (narrow, wide) = if right.is_text() || left.data_type().is_integer() {
+        (left, right)
+    } else {
+        (right, left)
+    };
+    let Some(oddity) = wide.first_oddity(narrow.data_type())? else {
+        wide.set_type(narrow.data_type());
+        return Ok(None);
+    };
+    if !wide.is_text() && narrow.first_oddity(wide.data_type())?.is_none() {
+        narrow.set_type(wide.data_type());
+        return Ok(None);
     }
-    left.set_type(&common);
-    right.set_type(&common);
-    Ok(())
+    Ok(Some(wide.compare_as_strings(narrow, &oddity)))
 }
 
 struct Key<'a> {
     source: &'a mut Source,
     column: usize,
 }
+
+/// Picks a value, given a chunk's texts and what they were read as.
+type FindMisfit = for<'a> fn(&'a StringArray, &ArrayRef) -> Option<&'a str>;
 
 /// How a text column reads as some type.
 struct Trial {
@@ -76,37 +87,57 @@ impl Key<'_> {
         self.source.inferred[self.column]
     }
 
+    fn is_text(&self) -> bool {
+        *self.data_type() == DataType::Utf8
+    }
+
     fn set_type(&mut self, data_type: &DataType) {
         *self.source = self.source.with_type(self.column, data_type);
     }
 
     fn follow(&mut self, typed: &mut Key) -> Result<Option<String>> {
-        let wanted = typed.data_type().clone();
-        let trial = self.try_as(&wanted)?;
-        let Some(misfit) = trial.misfit else {
-            self.set_type(&wanted);
+        let Trial { any_fits, misfit } = self.try_as(typed.data_type(), text::first_misfit)?;
+        let Some(misfit) = misfit else {
+            self.set_type(typed.data_type());
             return Ok(None);
         };
-        let (name, other) = (self.field().name(), typed.field().name());
-        let cause = format!(
-            "key `{name}` holds text such as {misfit:?}, but the other side's `{other}` is {wanted}"
-        );
-        if !trial.any_fits {
-            bail!("{cause}, and no value is of that type");
-        }
-        self.set_type(&DataType::Utf8);
-        typed.set_type(&DataType::Utf8);
-        Ok(Some(format!("{cause}, so both are compared as strings")))
+        ensure!(any_fits, "{}, and no value is of that type", self.mismatch(typed, &misfit));
+        Ok(Some(self.compare_as_strings(typed, &misfit)))
     }
 
-    fn try_as(&self, wanted: &DataType) -> Result<Trial> {
+    /// Returns the note that tells the user.
+    fn compare_as_strings(&mut self, other: &mut Key, misfit: &str) -> String {
+        let note = format!("{}, so both are compared as strings", self.mismatch(other, misfit));
+        self.set_type(&DataType::Utf8);
+        other.set_type(&DataType::Utf8);
+        note
+    }
+
+    fn mismatch(&self, other: &Key, misfit: &str) -> String {
+        let (name, other_name) = (self.field().name(), other.field().name());
+        let other_type = type_name(other.data_type());
+        format!(
+            "key `{name}` holds {misfit:?}, but the other side's `{other_name}` is {other_type}"
+        )
+    }
+
+    /// A value that is not of type `wanted`, or that only text keeps as it was written.
+    fn first_oddity(&self, wanted: &DataType) -> Result<Option<String>> {
+        let trial = self.try_as(wanted, |texts, values| {
+            let is_text = |value: &&str| Kind::of(value) == Kind::Text;
+            text::first_misfit(texts, values).or_else(|| texts.iter().flatten().find(is_text))
+        });
+        Ok(trial?.misfit)
+    }
+
+    fn try_as(&self, wanted: &DataType, find_misfit: FindMisfit) -> Result<Trial> {
         let (any_fits, misfits) = (AtomicBool::new(false), Mutex::new(BTreeSet::new()));
         if !matches!(wanted, DataType::Utf8 | DataType::Binary) {
             self.source.as_text(self.column).for_each_chunk(&[self.column], |chunk| {
                 let texts = chunk.column(0).as_string();
                 let values = text::parse_or_null(texts, wanted);
                 any_fits.fetch_or(values.null_count() < values.len(), Ordering::Relaxed);
-                let misfit = text::first_misfit(texts, &values).map(str::to_owned);
+                let misfit = find_misfit(texts, &values).map(str::to_owned);
                 misfits.lock().expect("no holder panics").extend(misfit);
                 Ok(())
             })?;

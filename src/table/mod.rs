@@ -23,7 +23,6 @@ use rayon::prelude::*;
 pub use self::csv::CsvOptions;
 pub(crate) use file::read_text;
 pub use keys::align_keys;
-pub use opaque::is_opaque;
 pub use source::Source;
 pub(crate) use source::{Part, Sink};
 pub use writer::Writer;
@@ -79,11 +78,6 @@ impl Table {
 
     pub fn rows(&self) -> usize {
         self.chunks.iter().map(RecordBatch::num_rows).sum()
-    }
-
-    /// The bytes that the columns' values take.
-    pub fn memory_bytes(&self) -> u64 {
-        self.chunks.iter().map(types::batch_bytes).sum::<usize>() as u64
     }
 
     /// Tells tables with different rows apart, whatever their order or chunks.

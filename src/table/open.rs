@@ -16,6 +16,7 @@ use super::source::{Member, Part, Source};
 use super::text::Kind;
 use super::{opaque, types};
 use crate::spark::key::common_type;
+use crate::spark::type_name;
 
 /// What one file, or several together, say of a column's type.
 #[derive(Clone, Debug, PartialEq)]
@@ -114,7 +115,7 @@ fn add_column(
     };
     let known = &mut columns[index].1;
     let Some(merged) = known.merge(&found) else {
-        let (here, before) = (found.data_type(), known.data_type());
+        let (here, before) = (type_name(&found.data_type()), type_name(&known.data_type()));
         bail!("column `{name}` is {here} there, but {before} in the files before it");
     };
     *known = merged;

@@ -13,6 +13,7 @@ use arrow_schema::DataType;
 use chrono::Utc;
 
 use super::types;
+use crate::spark::type_name;
 
 /// Null in a column of numbers, dates or booleans. In a text column `NA` may be Namibia, and stays.
 const MISSING: [&str; 8] = ["", "NA", "N/A", "#N/A", "NULL", "None", "<NA>", "\\N"];
@@ -82,7 +83,7 @@ impl Kind {
 pub fn parse(texts: &StringArray, data_type: &DataType) -> Result<ArrayRef> {
     let values = parse_or_null(texts, data_type);
     match first_misfit(texts, &values) {
-        Some(text) => bail!("{text:?} is not of type {data_type}"),
+        Some(text) => bail!("{text:?} is not of type {}", type_name(data_type)),
         None => Ok(values),
     }
 }
