@@ -20,7 +20,9 @@ pub fn write<'a>(
     columns: impl IntoIterator<Item = (&'a str, ArrayRef)>,
     properties: WriterProperties,
 ) {
-    let (path, batch) = (workspace.path(name), RecordBatch::try_from_iter(columns).unwrap());
+    let nullable = columns.into_iter().map(|(name, column)| (name, column, true));
+    let batch = RecordBatch::try_from_iter_with_nullable(nullable).unwrap();
+    let path = workspace.path(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let file = File::create(path).unwrap();
     let mut writer = ArrowWriter::try_new(file, batch.schema(), Some(properties)).unwrap();
@@ -58,7 +60,9 @@ fn every_codec_and_encoding() {
         let numbers = plain.set_dictionary_enabled(false).set_encoding(of_numbers);
         numbers.set_column_encoding("s".into(), of_strings)
     });
-    for properties in codecs.map(|codec| builder().set_compression(codec)).into_iter().chain(encoded) {
+    for properties in
+        codecs.map(|codec| builder().set_compression(codec)).into_iter().chain(encoded)
+    {
         let workspace = Workspace::new();
         let strings: ArrayRef = Arc::new(StringArray::from(vec![Some("a"), None, Some("ab")]));
         write(&workspace, "t", [("n", ints(1..4)), ("s", strings)], properties.build());
@@ -74,8 +78,14 @@ fn columns_have_the_types_that_spark_gives_them() {
         (Arc::new(StringViewArray::from(vec!["a"])), "string: a"),
         (Arc::new(UInt32Array::from(vec![u32::MAX])), "bigint: 4294967295"),
         (Arc::new(UInt64Array::from(vec![u64::MAX])), "decimal(20,0): 18446744073709551615"),
-        (Arc::new(TimestampMillisecondArray::from(vec![1])), "timestamp_ntz: 1970-01-01T00:00:00.001"),
-        (Arc::new(TimestampNanosecondArray::from(vec![1000])), "timestamp_ntz: 1970-01-01T00:00:00.000001"),
+        (
+            Arc::new(TimestampMillisecondArray::from(vec![1])),
+            "timestamp_ntz: 1970-01-01T00:00:00.001",
+        ),
+        (
+            Arc::new(TimestampNanosecondArray::from(vec![1000])),
+            "timestamp_ntz: 1970-01-01T00:00:00.000001",
+        ),
         (Arc::new(NullArray::new(1)), "int: null"),
     ];
     for (column, expected) in cases {
@@ -168,7 +178,8 @@ fn a_damaged_file_is_refused_or_read_but_never_panics() {
     let strings: ArrayRef = Arc::new(StringArray::from(vec![Some("a"), None, Some("bc")]));
     write(&workspace, "whole", [("n", ints(0..3)), ("s", strings)], Default::default());
     let whole = fs::read(workspace.path("whole")).unwrap();
-    let load = |bytes: &[u8]| open(workspace.write("t.parquet", bytes), "t.parquet", "")?.read_all();
+    let load =
+        |bytes: &[u8]| open(workspace.write("t.parquet", bytes), "t.parquet", "")?.read_all();
     assert_refused(load(&whole[..whole.len() - 1]), "cut short");
     for at in 0..whole.len() {
         let mut damaged = whole.clone();
