@@ -1,6 +1,6 @@
 //! The flags that say what to join.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::settings::one_of;
 use crate::generate::Scenario;
@@ -15,8 +15,8 @@ pub struct JoinArgs {
     /// A built-in scenario's name, or a scenario's TOML file
     #[arg(conflicts_with_all = ["left", "right"], help_heading = "Arguments")]
     pub scenario: Option<String>,
-    /// The scenario's fact rows; its dimension keeps its proportion
-    #[arg(long, value_name = "N")]
+    /// The scenario's fact rows, such as 2000000 or 2m; its dimension keeps its proportion
+    #[arg(long, value_name = "N", value_parser = row_count)]
     pub rows: Option<u64>,
     /// The left table: a Parquet or CSV file or folder
     #[arg(long, value_name = "PATH")]
@@ -91,4 +91,11 @@ impl JoinArgs {
             _ => bail!("--left and --right go together"),
         }
     }
+}
+
+/// Reads `2000000`, `2_000_000`, `2e6` and `2m` alike.
+pub fn row_count(text: &str) -> Result<u64> {
+    let text = text.to_lowercase().replace('_', "").replace('k', "e3").replace('m', "e6");
+    let rows = text.parse::<f64>().ok().filter(|rows| *rows >= 0.0 && rows.fract() == 0.0);
+    rows.map(|rows| rows as u64).context("give a whole number, such as 2000000, 500k or 2m")
 }

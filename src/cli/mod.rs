@@ -22,6 +22,7 @@ pub use sweep::Args as SweepArgs;
 /// Spark's join strategies on pinned threads: benchmark them, explain them, fix a skewed join
 #[derive(Parser)]
 #[command(name = "joinlab", version, max_term_width = 100)]
+#[command(mut_subcommands(|command| command.mut_args(take_negative_values)))]
 enum Command {
     Sweep(sweep::Args),
     Run(run::Args),
@@ -41,4 +42,10 @@ pub fn main() -> ExitCode {
         Command::Env(args) => env::run(args),
         Command::Completions(args) => completions::run(args),
     }))
+}
+
+/// So that `--cores -1` is told what is wrong with its value, not that `-1` is no flag.
+fn take_negative_values(flag: clap::Arg) -> clap::Arg {
+    let takes_value = flag.get_action().takes_values();
+    flag.allow_negative_numbers(takes_value)
 }

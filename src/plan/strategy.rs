@@ -123,6 +123,7 @@ impl fmt::Display for NotApplicable {
 impl std::error::Error for NotApplicable {}
 
 impl Strategy {
+    /// The operators that join `query` in this way.
     pub fn plan(self, query: &Query, options: &Options) -> Result<Plan, NotApplicable> {
         if query.keys.is_empty() && !matches!(self, Strategy::NestedLoop | Strategy::Auto) {
             let reason = "there is no equality between the sides to join on; use nested-loop";
@@ -141,6 +142,11 @@ impl Strategy {
             Strategy::Auto => planner.auto().alone(),
         };
         Ok(Plan { query: query.clone(), branches })
+    }
+
+    /// Whether AQE is on. These are also the only strategies that read Spark's byte thresholds.
+    pub fn uses_aqe(self) -> bool {
+        matches!(self, Strategy::Adaptive | Strategy::Auto)
     }
 
     /// The side whose hot keys must be put in [`Options::hot_keys`] before planning, if any.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::iter::once;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -46,6 +47,34 @@ impl Cell {
         self.cluster.map_or(self.cores, |cluster| cluster.cores())
     }
 
+    /// How many times the data its projection assumes.
+    fn scale(&self) -> f64 {
+        self.cluster.map_or(1.0, |cluster| cluster.scale)
+    }
+
+    /// Divides Spark's byte thresholds by the scale, so that the planner and AQE decide on the
+    /// data here as they would on the data that the projection assumes.
+    pub(super) fn scale_thresholds(&mut self) {
+        let scale = self.scale();
+        let scaled = |bytes: u64| (bytes as f64 / scale).ceil() as u64;
+        let conf = &mut self.conf;
+        for bytes in [
+            &mut conf.skew_threshold,
+            &mut conf.advisory_bytes,
+            &mut conf.min_partition_bytes,
+            &mut conf.max_local_map_bytes,
+            &mut conf.accurate_block_threshold,
+        ] {
+            *bytes = scaled(*bytes);
+        }
+        for bytes in
+            once(&mut conf.broadcast_threshold).chain(&mut conf.adaptive_broadcast_threshold)
+        {
+            // A negative one turns broadcasting off.
+            *bytes = u64::try_from(*bytes).map_or(*bytes, |bytes| scaled(bytes) as i64);
+        }
+    }
+
     /// The settings, with this cell's partition count and its cluster's parallelism.
     pub(super) fn effective_conf(&self) -> Conf {
         let mut conf = self.conf.clone();
@@ -87,8 +116,12 @@ impl Cell {
         // It may name a host.
         conf.master = None;
         let (mut settings, mut notes) = (conf.changed(), workload.notes.clone());
-        if matches!(self.strategy, Strategy::Adaptive | Strategy::Auto) {
+        if self.strategy.uses_aqe() {
             notes.extend_from_slice(&workload.aqe_notes);
+            notes.extend((self.scale() != 1.0).then(|| {
+                let scale = self.scale();
+                format!("Byte thresholds that the scenario does not set are divided by the scale, {scale}")
+            }));
         } else {
             settings.retain(|name, _| !name.starts_with("spark.sql.adaptive."));
         }

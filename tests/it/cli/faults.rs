@@ -79,6 +79,8 @@ fn counts_beyond_the_limits() {
         &Workspace::new(),
         &[
             ("run zipf --cores 0", "cores must number from 1 to 1,024, not 0"),
+            ("run zipf --cores -1", "cores are a count"),
+            ("run zipf --rows -5", "whole number"),
             ("sweep --cores 1,5000", "cores must number"),
             ("run zipf --partitions 0", "partitions must number"),
             ("run zipf --partitions 1e30x", "partitions must number"),

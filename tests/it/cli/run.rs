@@ -77,6 +77,20 @@ fn remedies_shorten_the_largest_task_on_a_cluster() {
 }
 
 #[test]
+fn spark_decides_as_it_would_on_the_data_that_a_projection_assumes() {
+    let workspace = Workspace::new();
+    workspace.write("plain.toml", "[fact]\nrows = 4000\nhot_share = 0.4\n[dimension]\nrows = 400");
+    let outcome = |scale| {
+        let flags = format!("--cluster 3x4 --scale {scale} --partitions 20 --repeat 1");
+        let run = workspace.results(&format!("run plain.toml {flags}")).runs.remove(0);
+        let largest = run.tasks().map(|task| task.output_rows).max().unwrap();
+        (run.operators.concat(), largest < 1000)
+    };
+    assert_eq!(outcome(1), ("BroadcastHashJoin".to_owned(), true));
+    assert_eq!(outcome(100_000), ("SortMergeJoin".to_owned(), true));
+}
+
+#[test]
 fn results_say_how_the_output_was_consumed_and_whether_it_was_checked() {
     for (flags, expected) in [
         ("", (OutputMode::Checksum, true, 5)),
@@ -117,7 +131,7 @@ fn a_strategy_that_does_not_apply_says_why() {
 fn the_same_seed_gives_the_same_tables_on_any_number_of_threads() {
     let dataset = |threads| {
         let workspace = Workspace::new();
-        let mut command = workspace.command("run zipf --rows 300000 --repeat 1");
+        let mut command = workspace.command("run zipf --rows 0.3m --repeat 1");
         results(command.env("RAYON_NUM_THREADS", threads)).runs.remove(0).dataset
     };
     let one = dataset("1");
