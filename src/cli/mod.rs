@@ -4,12 +4,14 @@ mod cluster;
 mod completions;
 mod console;
 mod env;
+mod explain;
 mod generate;
 mod import;
 mod join;
 mod measure;
 mod run;
 mod settings;
+mod situation;
 mod sweep;
 
 use std::process::ExitCode;
@@ -26,6 +28,7 @@ pub use sweep::Args as SweepArgs;
 enum Command {
     Sweep(sweep::Args),
     Run(run::Args),
+    Explain(explain::Args),
     Generate(generate::Args),
     Import(import::Args),
     Env(env::Args),
@@ -37,6 +40,7 @@ pub fn main() -> ExitCode {
     exit_status(Command::try_parse().map_err(Into::into).and_then(|command| match command {
         Command::Sweep(args) => sweep::run(args),
         Command::Run(args) => run::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Import(args) => import::run(args),
         Command::Env(args) => env::run(args),

@@ -10,6 +10,7 @@ use arrow_schema::DataType;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
 
+use crate::plan::Query;
 use crate::spark::key::canonical;
 use crate::spark::{Side, Sides};
 
@@ -54,8 +55,8 @@ pub struct KeyCounter {
 }
 
 impl KeyCounter {
-    /// For keys that are compared in these types.
-    pub fn new(types: Vec<DataType>) -> Result<Self> {
+    pub fn new(query: &Query) -> Result<Self> {
+        let types = Vec::from_iter(query.keys.iter().map(|key| key.data_type.clone()));
         let encoder = RowConverter::new(types.iter().cloned().map(SortField::new).collect())?;
         let shards = (0..SHARDS).map(|_| Mutex::default()).collect();
         Ok(KeyCounter { types, encoder, hasher: DefaultHashBuilder::default(), shards })

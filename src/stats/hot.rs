@@ -7,6 +7,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{KeyCounter, KeyStats};
 use crate::plan::{HotKeys, Query};
+use crate::spark::slicing::even_slices;
 use crate::spark::{Conf, Side};
 use crate::table::Table;
 
@@ -27,7 +28,7 @@ pub fn hot_keys(
     conf: &Conf,
     seed: u64,
 ) -> Result<HotKeys> {
-    let counter = KeyCounter::new(query.keys.iter().map(|key| key.data_type.clone()).collect())?;
+    let counter = KeyCounter::new(query)?;
     let sample = sample_rows(table, seed);
     if !sample.is_empty() {
         let sampled = query.keys.iter().map(|key| {
@@ -44,7 +45,7 @@ pub fn hot_keys(
 /// The chunk and row of one random row from each of equal stretches; of a small table, every row.
 fn sample_rows(table: &Table, seed: u64) -> Vec<(usize, usize)> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let stretches = crate::spark::slicing::even_slices(table.rows(), SAMPLE_ROWS.min(table.rows()));
+    let stretches = even_slices(table.rows(), SAMPLE_ROWS.min(table.rows()));
     let (mut chunk, mut chunk_start) = (0, 0);
     let locate = |row: usize| {
         while row >= chunk_start + table.chunks()[chunk].num_rows() {
@@ -57,12 +58,23 @@ fn sample_rows(table: &Table, seed: u64) -> Vec<(usize, usize)> {
 }
 
 impl KeyStats {
-    /// The non-null keys with at least the [`hot_share`] of `side`, hottest first.
+    /// The side that has most rows of the heaviest key, unless the sides are level.
+    pub fn skewed_side(&self) -> Option<Side> {
+        let heaviest = *self.heaviest(1, |key| self.shuffled(key).input()).first()?;
+        let rows = self.shuffled(heaviest).rows;
+        Side::BOTH.into_iter().find(|&side| rows[side] > rows[side.other()])
+    }
+
+    /// The non-null keys that have the [`hot_share`] of `side` or of the output, heaviest first.
     pub fn hot(&self, side: Side, partitions: usize) -> Vec<usize> {
-        let least = (self.total().rows[side] as f64 * hot_share(partitions)).max(2.0);
-        self.heaviest(usize::MAX, |key| match self.rows[key][side] {
-            rows if rows as f64 >= least && !self.is_null(key) => rows,
-            _ => 0,
+        let least = |total: u64| (total as f64 * hot_share(partitions)).max(2.0) as u64;
+        let total = self.total();
+        let (least_rows, least_output) = (least(total.rows[side]), least(total.output));
+        self.heaviest(usize::MAX, |key| {
+            let load = self.load(key);
+            let explodes = load.output >= least_output && load.output > load.input();
+            let is_hot = load.rows[side] >= least_rows || explodes;
+            if is_hot && !self.is_null(key) { load.weight() } else { 0 }
         })
     }
 }

@@ -9,7 +9,7 @@ use arrow_cast::display::array_value_to_string;
 use arrow_schema::DataType;
 
 use super::{KeyCounter, Load};
-use crate::spark::hash::{Partitioner, hash_keys};
+use crate::spark::hash::hash_keys;
 use crate::spark::{JoinType, Side, Sides};
 
 /// The keys of a join, numbered from 0, and whatever is known of those not listed.
@@ -63,9 +63,13 @@ impl KeyStats {
 
     /// The rows that have `key` in the tables, and those it puts out.
     pub fn load(&self, key: usize) -> Load {
+        self.load_of(key, self.rows[key])
+    }
+
+    pub(super) fn load_of(&self, key: usize, rows: Sides<u64>) -> Load {
         match self.is_null(key) {
-            true => Load::unmatched(self.rows[key], self.join_type),
-            false => Load::matching(self.rows[key], self.join_type),
+            true => Load::unmatched(rows, self.join_type),
+            false => Load::matching(rows, self.join_type),
         }
     }
 
@@ -84,21 +88,16 @@ impl KeyStats {
         self.keys().map(|key| self.load(key)).sum::<Load>() + self.tail + self.null_tail
     }
 
+    /// As [`KeyStats::total`], but only the rows that reach the shuffle.
+    pub fn total_shuffled(&self) -> Load {
+        let listed = self.keys().map(|key| self.shuffled(key)).sum::<Load>();
+        listed + self.tail + self.null_tail.without_dropped_nulls(self.join_type)
+    }
+
     /// The rows with a null key.
     pub fn nulls(&self) -> Load {
         let listed = self.keys().filter(|&key| self.is_null(key));
         listed.map(|key| self.load(key)).sum::<Load>() + self.null_tail
-    }
-
-    /// What each partition of a shuffle on the key holds.
-    pub fn partitions(&self, partitions: usize) -> Vec<Load> {
-        let tail = self.tail + self.null_tail.without_dropped_nulls(self.join_type);
-        let mut loads: Vec<Load> = (0..partitions).map(|p| tail.part(p, partitions)).collect();
-        let partitioner = Partitioner::new(partitions);
-        for key in self.keys() {
-            loads[partitioner.partition(self.hash(key))] += self.shuffled(key);
-        }
-        loads
     }
 
     /// Up to `count` keys with the greatest `weight` above zero, heaviest first.
@@ -115,7 +114,7 @@ impl KeyStats {
 
     /// The same statistics with only the `count` heaviest keys listed, heaviest first.
     pub fn abridged(&self, count: usize) -> Result<KeyStats> {
-        let kept = self.heaviest(count, |key| self.load(key).input().max(self.load(key).output));
+        let kept = self.heaviest(count, |key| self.load(key).weight());
         let rows = kept.iter().map(|&key| self.rows[key]).collect();
         let mut stats = KeyStats::listing(self.values(&kept)?, rows, self.join_type);
         (stats.tail, stats.null_tail) = (self.tail, self.null_tail);

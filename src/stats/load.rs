@@ -46,6 +46,11 @@ impl Load {
         self.rows.left.saturating_add(self.rows.right)
     }
 
+    /// Rows in or rows out, whichever are more.
+    pub fn weight(&self) -> u64 {
+        self.input().max(self.output)
+    }
+
     /// Part `index` of `parts` nearly equal ones, which add up to the whole.
     pub fn part(self, index: usize, parts: usize) -> Load {
         let (index, parts) = (index as u64, parts as u64);

@@ -1,13 +1,23 @@
 //! Key counts, and what follows from them without running a join.
 
+mod count_file;
 mod counter;
+mod evidence;
 mod hot;
+mod join;
 mod keys;
 mod load;
+mod placement;
+mod table;
 mod tail;
 
-pub use counter::KeyCounter;
+pub use count_file::CountFile;
+use counter::KeyCounter;
+pub use evidence::{Evidence, named_keys};
 pub use hot::{hot_keys, hot_share};
+pub use join::JoinStats;
 pub use keys::KeyStats;
 pub use load::Load;
-pub use tail::Unlisted;
+pub use placement::Bin;
+pub use table::{TableStats, carried_columns, estimate, stored_bytes};
+use tail::Unlisted;

@@ -1,0 +1,94 @@
+//! The flags that `explain` and `advise` share: a join, or what is known of it, and the settings.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::join::JoinArgs;
+use super::settings::{ConfArgs, HintArgs};
+use crate::cluster::Cluster;
+use crate::explain::Situation;
+use crate::spark::{Conf, Side, Sides, parse_bytes};
+use crate::stats::{CountFile, Evidence, JoinStats};
+use crate::sweep::{Cores, Partitions, all_cores, limits};
+use crate::table::{CsvOptions, Source};
+
+#[derive(clap::Args)]
+pub struct SituationArgs {
+    /// The cores of a local Spark [default: all]
+    #[arg(long, value_name = "N", conflicts_with = "cluster")]
+    cores: Option<Cores>,
+    /// The shuffle's partitions, as a count or a multiple of the cores such as 3x
+    #[arg(long, value_name = "N")]
+    partitions: Option<Partitions>,
+    #[command(flatten)]
+    pub join: JoinArgs,
+    #[command(flatten)]
+    stand_ins: StandIns,
+    #[command(flatten)]
+    pub conf: ConfArgs,
+    #[command(flatten)]
+    hints: HintArgs,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "In place of a table")]
+struct StandIns {
+    /// The left table's key counts: a key,count file or folder, as CSV or Parquet
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["left", "scenario"])]
+    left_counts: Option<PathBuf>,
+    /// The right table's key counts
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["right", "scenario"])]
+    right_counts: Option<PathBuf>,
+    /// The left table's size on disk, such as 500g
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    left_size: Option<u64>,
+    /// The right table's size on disk
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    right_size: Option<u64>,
+}
+
+impl SituationArgs {
+    /// The `given` cluster, or else the one that the settings describe, or else a local Spark.
+    pub fn cluster(&self, given: Option<Cluster>, conf: &Conf) -> Cluster {
+        let configured = conf.executors.zip(conf.executor_cores).filter(|_| self.cores.is_none());
+        let local = (1, self.cores.map_or_else(all_cores, Cores::count));
+        let (executors, cores) = configured.unwrap_or(local);
+        given.unwrap_or(Cluster::new(executors, cores).under(conf))
+    }
+
+    /// Reads the tables or counts, for Spark on `cores` cores.
+    pub fn gather(&self, mut conf: Conf, cores: usize) -> Result<Situation> {
+        if let Some(partitions) = self.partitions {
+            conf.set("spark.sql.shuffle.partitions", &partitions.count(cores).to_string())?;
+        }
+        let (spec, mut evidence, notes) =
+            if self.join.scenario.is_some() || self.stand_ins == StandIns::default() {
+                let workload = self.join.workload()?;
+                conf = workload.conf(&conf)?;
+                let evidence = workload.sources()?.map(|table| table.clone().into());
+                (workload.spec, evidence, [workload.notes, workload.aqe_notes].concat())
+            } else {
+                (self.join.spec(), Sides::try_from_fn(|side| self.open(side))?, Vec::new())
+            };
+        limits::check("partitions", conf.shuffle_partitions, limits::MAX_PARTITIONS)?;
+        evidence.left.size = self.stand_ins.left_size;
+        evidence.right.size = self.stand_ins.right_size;
+        let mut stats = JoinStats::gather(spec, evidence, &conf)?;
+        stats.notes.extend(notes);
+        Situation::new(stats, conf, self.hints.hints(), cores)
+    }
+
+    fn open(&self, side: Side) -> Result<Evidence> {
+        let SituationArgs { join, stand_ins, .. } = self;
+        ensure!(join.rows.is_none(), "--rows rescales a scenario, and none is given");
+        let (table, counts, csv) = match side {
+            Side::Left => (&join.left, &stand_ins.left_counts, &join.left_csv),
+            Side::Right => (&join.right, &stand_ins.right_counts, &join.right_csv),
+        };
+        let options = CsvOptions::parse(csv)?;
+        let table = table.as_ref().map(|path| Source::open(Path::new(path), &options));
+        let counts = counts.as_ref().map(|path| CountFile::open(path, csv));
+        Ok(Evidence { table: table.transpose()?, counts: counts.transpose()?, size: None })
+    }
+}

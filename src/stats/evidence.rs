@@ -1,0 +1,141 @@
+//! What the user has of each table, and the query that can be bound to it.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+
+use super::CountFile;
+use crate::plan::{JoinSpec, Query};
+use crate::spark::{JoinType, Side, Sides};
+use crate::table::{Source, align_keys};
+
+const ALIASES: Sides<&str> = Sides { left: "l.", right: "r." };
+
+/// What is known of one table. At least one of these is needed.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    pub table: Option<Source>,
+    /// In place of the table.
+    pub counts: Option<CountFile>,
+    /// The table's bytes on disk.
+    pub size: Option<u64>,
+}
+
+impl From<Source> for Evidence {
+    fn from(table: Source) -> Self {
+        Evidence { table: Some(table), ..Evidence::default() }
+    }
+}
+
+impl Evidence {
+    /// The table or count file, and which of its columns is key number `key`.
+    fn key_source(&mut self, key: usize, table_column: usize) -> Option<(&mut Source, usize)> {
+        let counts = self.counts.as_mut().map(|counts| (&mut counts.source, key));
+        counts.or(self.table.as_mut().map(|table| (table, table_column)))
+    }
+}
+
+/// Binds `spec`. A side without a table gets the columns that `spec` names, and if `spec` returns
+/// columns that are then unknown, the query's output is left empty.
+pub(super) fn bind(
+    mut spec: JoinSpec,
+    evidence: &mut Sides<Evidence>,
+    notes: &mut Vec<String>,
+) -> Result<Query> {
+    for side in Side::BOTH {
+        let Evidence { table, counts, size } = &evidence[side];
+        ensure!(
+            table.is_some() || counts.is_some() || size.is_some(),
+            "nothing is known of the {side} table: give --{side}, --{side}-counts or --{side}-size"
+        );
+    }
+    if spec.on.is_empty() {
+        spec.on = implied_keys(&spec, evidence);
+    }
+    let mut fields = Sides::from_fn(|side| match &evidence[side].table {
+        Some(table) => table.schema().fields().iter().map(|field| Field::clone(field)).collect(),
+        None => named_columns(&spec, side),
+    });
+    for counts in Side::BOTH.iter().flat_map(|&side| &evidence[side].counts) {
+        counts.check_width(spec.on.len())?;
+    }
+    for (key, columns) in spec.key_columns(&schemas(&fields))?.into_iter().enumerate() {
+        let types = key_types(evidence, key, columns, notes)?;
+        for side in Side::BOTH {
+            let data_type = types[side].as_ref().or(types[side.other()].as_ref());
+            fields[side][columns[side]]
+                .set_data_type(data_type.unwrap_or(&DataType::Int64).clone());
+        }
+    }
+    let mut query = spec.bind(schemas(&fields))?;
+    for counts in Side::BOTH.iter().flat_map(|&side| &evidence[side].counts) {
+        // An equality in the condition is one more key.
+        counts.check_width(query.keys.len())?;
+    }
+    let has_star = spec.select.is_empty() || spec.select.iter().any(|name| name.ends_with('*'));
+    if has_star && Side::BOTH.iter().any(|&side| evidence[side].table.is_none()) {
+        query.output.clear();
+    }
+    Ok(query)
+}
+
+fn schemas(fields: &Sides<Vec<Field>>) -> Sides<SchemaRef> {
+    fields.clone().map(|fields| Arc::new(Schema::new(fields)))
+}
+
+/// The type of one key on each side that has rows, once a CSV key has taken the other's.
+fn key_types(
+    evidence: &mut Sides<Evidence>,
+    key: usize,
+    columns: Sides<usize>,
+    notes: &mut Vec<String>,
+) -> Result<Sides<Option<DataType>>> {
+    let mut left = evidence.left.key_source(key, columns.left);
+    let mut right = evidence.right.key_source(key, columns.right);
+    if let (Some((left, left_column)), Some((right, right_column))) = (&mut left, &mut right) {
+        notes.extend(align_keys(left, *left_column, right, *right_column)?);
+    }
+    let data_type =
+        |(source, column): (&mut Source, usize)| source.schema().field(column).data_type().clone();
+    Ok(Sides { left, right }.map(|found| found.map(data_type)))
+}
+
+/// Without `--on`, count files name the keys, and two sizes are taken to have one.
+fn implied_keys(spec: &JoinSpec, evidence: &Sides<Evidence>) -> Vec<String> {
+    let names = evidence.as_ref().map(|known| known.counts.as_ref()?.key_names());
+    let has_table = evidence.left.table.is_some() || evidence.right.table.is_some();
+    match (&names.left, &names.right) {
+        (Some(left), Some(right)) => {
+            left.iter().zip(right).map(|(l, r)| format!("{l}={r}")).collect()
+        }
+        (Some(names), None) | (None, Some(names)) => names.iter().map(|&n| n.into()).collect(),
+        _ if has_table || spec.condition.is_some() || spec.how == JoinType::Cross => Vec::new(),
+        _ => vec!["key".to_owned()],
+    }
+}
+
+/// The key columns of `side`, as `spec` spells them.
+pub fn named_keys(spec: &JoinSpec, side: Side) -> impl Iterator<Item = &str> {
+    spec.on.iter().map(move |key| {
+        let (left, right) = key.split_once('=').unwrap_or((key, key));
+        let own =
+            [left, right].into_iter().find_map(|name| name.trim().strip_prefix(ALIASES[side]));
+        own.unwrap_or(Sides { left, right }[side].trim())
+    })
+}
+
+/// The columns of `side` that `spec` names, as longs.
+fn named_columns(spec: &JoinSpec, side: Side) -> Vec<Field> {
+    let is_separator = |c: char| !c.is_alphanumeric() && !"_.".contains(c);
+    let words = spec.select.iter().chain(&spec.condition).flat_map(|text| text.split(is_separator));
+    let mut fields: Vec<Field> = Vec::new();
+    for name in
+        named_keys(spec, side).chain(words.filter_map(|word| word.strip_prefix(ALIASES[side])))
+    {
+        if !name.is_empty() && !fields.iter().any(|field| field.name().eq_ignore_ascii_case(name)) {
+            fields.push(Field::new(name, DataType::Int64, true));
+        }
+    }
+    fields
+}

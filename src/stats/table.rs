@@ -1,0 +1,195 @@
+//! The sizes of one side of a join: on disk, to Spark's planner, in memory and in a shuffle.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::{Result, ensure};
+use arrow_schema::DataType;
+
+use super::{CountFile, Evidence, KeyCounter, Unlisted};
+use crate::plan::Query;
+use crate::spark::size::{self, ROW_LENGTH_BYTES};
+use crate::spark::slicing::{InputFile, even_slices, split_limit};
+use crate::spark::{Compression, Conf, Side};
+use crate::table::Source;
+
+/// Of each chunk, compressed to learn the table's ratio.
+const SAMPLED_ROWS: usize = 1024;
+/// What a shuffle or a file is taken to make of rows that we have not seen.
+const ASSUMED_COMPRESSION: f64 = 0.5;
+const MAX_SCAN_TASKS: u64 = 1_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct TableStats {
+    /// `None` if only the size on disk is known.
+    pub rows: Option<u64>,
+    pub disk_bytes: Option<u64>,
+    /// The size that Spark's planner sees, after pruning.
+    pub estimate: u64,
+    /// The mean size of the carried columns in Spark's row format.
+    pub row_bytes: f64,
+    /// A shuffle block's size after LZ4, over its size before.
+    compression: f64,
+    /// The table, if its own files decide the scan's tasks.
+    files: Option<Source>,
+    pub(super) unlisted: Unlisted,
+    pub(super) assumptions: Vec<String>,
+}
+
+/// What Spark's estimate of a table starts from. A generated table counts as a cached one.
+pub fn stored_bytes(table: &Source) -> u64 {
+    let in_memory = || table.memory_estimate(&Vec::from_iter(0..table.schema().fields().len()));
+    table.bytes_on_disk().unwrap_or_else(in_memory)
+}
+
+/// Spark's estimate, after pruning, for a side that is stored in `bytes`.
+pub fn estimate(query: &Query, side: Side, bytes: u64, conf: &Conf) -> u64 {
+    let all = query.schemas[side].fields().iter().map(|field| field.data_type());
+    size::estimate_bytes(bytes, all, carried_types(query, side), conf)
+}
+
+/// The columns of `side` that the join carries. A query without output columns returns them all.
+pub fn carried_columns(query: &Query, side: Side) -> Vec<usize> {
+    match query.output.is_empty() && (side == Side::Left || query.join_type.outputs_pairs()) {
+        true => (0..query.schemas[side].fields().len()).collect(),
+        false => query.carried_columns(side),
+    }
+}
+
+fn carried_types(query: &Query, side: Side) -> impl Iterator<Item = &DataType> {
+    let columns = carried_columns(query, side).into_iter();
+    columns.map(move |column| query.schemas[side].field(column).data_type())
+}
+
+impl TableStats {
+    /// Reads what is known of `side`, and adds its keys to `counter`.
+    pub(super) fn gather(
+        known: &Evidence,
+        query: &Query,
+        side: Side,
+        counter: &KeyCounter,
+        conf: &Conf,
+    ) -> Result<TableStats> {
+        let mut stats = match (&known.table, &known.counts) {
+            (Some(table), _) => TableStats::stream(table, query, side, counter, conf)?,
+            (None, Some(counts)) => TableStats::count(counts, known.size, query, side, counter)?,
+            (None, None) => TableStats::default(),
+        };
+        if let Some(bytes) = known.size {
+            (stats.disk_bytes, stats.files) = (Some(bytes), None);
+            stats.estimate = match known.table {
+                Some(_) => estimate(query, side, bytes, conf),
+                None => size::estimate_bytes(bytes, [], [], conf),
+            };
+        }
+        Ok(stats)
+    }
+
+    fn stream(
+        table: &Source,
+        query: &Query,
+        side: Side,
+        counter: &KeyCounter,
+        conf: &Conf,
+    ) -> Result<TableStats> {
+        let carried = carried_columns(query, side);
+        let position = |column| carried.partition_point(|&other| other < column);
+        let [bytes, sampled, compressed] = [0; 3].map(AtomicU64::new);
+        table.for_each_chunk(&carried, |chunk| {
+            let keys = query.keys.iter().map(|key| chunk.column(position(key.columns[side])));
+            counter.add(side, &Vec::from_iter(keys.cloned()))?;
+            bytes.fetch_add(size::data_size(chunk.columns()), Relaxed);
+
+            let rows = SAMPLED_ROWS.min(chunk.num_rows());
+            let sample = chunk.slice(0, rows);
+            let raw = size::data_size(sample.columns()) + ROW_LENGTH_BYTES * rows as u64;
+            let block = Compression::sample(sample.columns(), &vec![0; rows], 1);
+            sampled.fetch_add(raw, Relaxed);
+            compressed.fetch_add(block.compressed_bytes(0, raw), Relaxed);
+            Ok(())
+        })?;
+        Ok(TableStats {
+            rows: Some(table.rows()),
+            disk_bytes: table.bytes_on_disk(),
+            estimate: estimate(query, side, stored_bytes(table), conf),
+            row_bytes: bytes.into_inner() as f64 / table.rows().max(1) as f64,
+            compression: compressed.into_inner() as f64 / sampled.into_inner().max(1) as f64,
+            files: Some(table.clone()),
+            ..TableStats::default()
+        })
+    }
+
+    fn count(
+        counts: &CountFile,
+        disk_bytes: Option<u64>,
+        query: &Query,
+        side: Side,
+        counter: &KeyCounter,
+    ) -> Result<TableStats> {
+        let totals = counts.read(side, counter)?;
+        let least_row = size::fixed_row_bytes(carried_types(query, side).chain([&DataType::Int64]));
+        let unpacked = (disk_bytes.unwrap_or(0) as f64 / ASSUMED_COMPRESSION) as u64;
+        let bytes = totals.bytes.unwrap_or(least_row.saturating_mul(totals.rows).max(unpacked));
+
+        let mut assumptions = Vec::new();
+        if totals.unlisted.rows > 0 {
+            assumptions.push("the keys not listed are even, and match where they can".to_owned());
+        }
+        if counts.is_text() && query.keys.iter().any(|key| key.data_type == DataType::Int64) {
+            assumptions.push("its whole-number keys are bigint".to_owned());
+        }
+        assumptions.extend(match (totals.bytes, disk_bytes) {
+            (None, None) => Some(format!("a row is its key and one number (see --{side}-size)")),
+            (None, Some(_)) => Some("its rows take at least twice their size on disk".to_owned()),
+            (Some(_), None) => Some(format!("Spark estimates it at `bytes` (see --{side}-size)")),
+            (Some(_), Some(_)) => None,
+        });
+        Ok(TableStats {
+            rows: Some(totals.rows),
+            estimate: bytes,
+            row_bytes: bytes as f64 / totals.rows.max(1) as f64,
+            compression: ASSUMED_COMPRESSION,
+            unlisted: totals.unlisted,
+            assumptions,
+            ..TableStats::default()
+        })
+    }
+
+    /// The size of `rows` rows in Spark's row format.
+    pub fn bytes(&self, rows: u64) -> u64 {
+        (rows as f64 * self.row_bytes).round() as u64
+    }
+
+    /// The size of `rows` rows after LZ4, each with its length.
+    pub fn compressed_bytes(&self, rows: u64) -> u64 {
+        (self.serialized_bytes(rows) * self.compression).ceil() as u64
+    }
+
+    /// The size of `rows` rows in a shuffle file.
+    pub fn shuffle_bytes(&self, rows: u64, conf: &Conf) -> u64 {
+        match conf.shuffle_compress {
+            true => self.compressed_bytes(rows),
+            false => self.serialized_bytes(rows) as u64,
+        }
+    }
+
+    fn serialized_bytes(&self, rows: u64) -> f64 {
+        rows as f64 * (self.row_bytes + ROW_LENGTH_BYTES as f64)
+    }
+
+    /// The rows of each task of a scan. Files that we cannot see are taken to split evenly.
+    pub fn scan_rows(&self, conf: &Conf, cores: usize) -> Result<Vec<u64>> {
+        let Some(rows) = self.rows else { return Ok(Vec::new()) };
+        if let Some(files) = &self.files {
+            return Ok(files.scan_rows(conf, cores));
+        }
+        let bytes = self.disk_bytes.unwrap_or(self.compressed_bytes(rows));
+        let limit = split_limit(&[InputFile { bytes, splittable: true }], conf, cores);
+        let tasks = bytes.div_ceil(limit).max(1);
+        ensure!(
+            tasks <= MAX_SCAN_TASKS,
+            "a scan would have {tasks} tasks, and the limit is {MAX_SCAN_TASKS}: \
+             raise spark.sql.files.maxPartitionBytes"
+        );
+        Ok(even_slices(rows as usize, tasks as usize).iter().map(|s| s.len() as u64).collect())
+    }
+}
