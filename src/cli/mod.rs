@@ -1,8 +1,10 @@
 //! The command line: one thin file for each subcommand.
 
+mod advise;
 mod cluster;
 mod completions;
 mod console;
+mod costs;
 mod env;
 mod explain;
 mod generate;
@@ -29,8 +31,10 @@ enum Command {
     Sweep(sweep::Args),
     Run(run::Args),
     Explain(explain::Args),
+    Advise(advise::Args),
     Generate(generate::Args),
     Import(import::Args),
+    Costs(costs::Args),
     Env(env::Args),
     Completions(completions::Args),
 }
@@ -41,8 +45,10 @@ pub fn main() -> ExitCode {
         Command::Sweep(args) => sweep::run(args),
         Command::Run(args) => run::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Advise(args) => advise::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Import(args) => import::run(args),
+        Command::Costs(args) => costs::run(args),
         Command::Env(args) => env::run(args),
         Command::Completions(args) => completions::run(args),
     }))

@@ -29,6 +29,7 @@ pub use loaded::Overhead;
 pub use parallelism::Parallelism;
 pub use runner::{Progress, Runner};
 pub use trial::Trial;
+pub(crate) use trial::combine;
 pub use workload::{JoinChanges, TableFile, Workload};
 
 use crate::results::Run;

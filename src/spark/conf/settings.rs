@@ -80,6 +80,7 @@ settings! {
     executor_cores: Option<usize> as Optional<Count> = None, "spark.executor.cores";
     executor_memory: Option<u64> as Optional<Memory> = None, "spark.executor.memory";
     driver_memory: Option<u64> as Optional<Memory> = None, "spark.driver.memory";
+    max_result_bytes: u64 as Bytes = GIB, "spark.driver.maxResultSize";
     memory_fraction: f64 as Factor = 0.6, "spark.memory.fraction";
 }
 

@@ -1,0 +1,91 @@
+//! What Spark will do with the join as it is configured.
+
+use serde::Serialize;
+
+use super::search::Candidate;
+use crate::explain::{KeyRows, Situation, ranked};
+use crate::results::{StageKind, Task};
+use crate::spark::{Operator, Side, Sides};
+use crate::stats::{KeyStats, Load};
+use crate::wording::{count, percent};
+
+const BLAMED_KEYS: usize = 3;
+/// A key explodes if it puts out this many times the rows that it brings in.
+const EXPLOSION_FACTOR: u64 = 10;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    /// As planned, before AQE.
+    pub operator: Operator,
+    pub build_side: Option<Side>,
+    pub reason: String,
+    /// Why AQE acts, or does not.
+    pub adaptive: Vec<String>,
+    pub seconds: f64,
+    /// Why the join would fail, whatever `seconds` says.
+    pub failure: Option<String>,
+    pub join_tasks: usize,
+    pub median_task: Task,
+    pub largest_task: Task,
+    /// The keys with the most rows in or out.
+    pub keys: Vec<KeyRows>,
+    pub rows: Sides<u64>,
+    pub null_rows: Sides<u64>,
+    /// Counted before any condition beside the keys.
+    pub output_rows: u64,
+    /// False if some keys are unlisted, and so estimated.
+    pub exact: bool,
+}
+
+impl Diagnosis {
+    pub(super) fn of(situation: &Situation, keys: &KeyStats, configured: &Candidate) -> Diagnosis {
+        let (choice, prediction) = (situation.choice(), &configured.prediction);
+        let join = prediction.run.slowest_stage(StageKind::Join);
+        let mut tasks = join.map_or(Vec::new(), |stage| stage.tasks.clone());
+        tasks.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let mut adaptive = prediction.run.notes.clone();
+        if !situation.conf.adaptive && configured.plan.shuffles() {
+            adaptive.push("AQE does not act: spark.sql.adaptive.enabled is false.".to_owned());
+        }
+        let total = keys.total();
+        let weight =
+            if explosion(keys).is_some() { |load: &Load| load.output } else { Load::input };
+        Diagnosis {
+            operator: choice.operator,
+            build_side: choice.build_side,
+            reason: choice.reason,
+            adaptive,
+            seconds: prediction.seconds,
+            failure: prediction.failure.clone(),
+            join_tasks: tasks.len(),
+            median_task: tasks.get(tasks.len() / 2).cloned().unwrap_or_default(),
+            largest_task: tasks.pop().unwrap_or_default(),
+            keys: ranked(keys, situation.conf.shuffle_partitions, BLAMED_KEYS, weight),
+            rows: total.rows,
+            null_rows: keys.nulls().rows,
+            output_rows: total.output,
+            exact: situation.stats.is_complete(),
+        }
+    }
+}
+
+/// A warning, if keys that repeat on both sides multiply the rows.
+pub fn explosion(keys: &KeyStats) -> Option<String> {
+    let explodes = |load: Load| load.output / EXPLOSION_FACTOR >= load.input();
+    let output_if_exploding =
+        |key| Some(keys.load(key)).filter(|&load| explodes(load)).map_or(0, |load| load.output);
+    let key = *keys.heaviest(1, output_if_exploding).first()?;
+    let (load, total) = (keys.load(key), keys.total());
+    let [left, right, output] =
+        [load.rows.left, load.rows.right, load.output].map(|rows| count(rows as f64));
+    let matters = load.output >= total.output / EXPLOSION_FACTOR || explodes(total);
+    matters.then(|| {
+        format!(
+            "The output explodes: key {} is many-to-many, and its {left} left and {right} right \
+             rows make {output}, {} of the output. No remedy makes fewer: check the keys, or \
+             drop duplicates first.",
+            keys.text(key),
+            percent(load.output as f64 / total.output as f64),
+        )
+    })
+}

@@ -1,0 +1,60 @@
+//! The seconds that each unit of work takes on Spark, and how far predictions from them were off.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::{Unit, Work};
+use crate::config::parse_toml;
+use crate::results::write_whole;
+use crate::table::read_text;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Costs {
+    pub spark_version: String,
+    pub cpu: String,
+    pub error: MeasuredError,
+    pub nanoseconds: BTreeMap<Unit, f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MeasuredError {
+    /// Of the distance from predicted to measured time, as a share of the measured.
+    pub median: f64,
+    pub scenarios: usize,
+    /// False if the scenarios are those that the costs were fitted to.
+    pub held_out: bool,
+}
+
+impl Costs {
+    pub fn shipped() -> Costs {
+        Costs::parse(include_str!("costs.toml")).expect("the shipped costs are valid")
+    }
+
+    pub fn load(path: &Path) -> Result<Costs> {
+        Costs::parse(&read_text(path)?).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_whole(path, toml::to_string(self)?.as_bytes())
+    }
+
+    fn parse(text: &str) -> Result<Costs> {
+        let costs: Costs = parse_toml(text)?;
+        for unit in Unit::VARIANTS {
+            let cost = costs.nanoseconds.get(unit).filter(|cost| (0.0..1e12).contains(*cost));
+            ensure!(cost.is_some(), "{} needs a cost from 0 to 1e12", toml::Value::try_from(unit)?);
+        }
+        Ok(costs)
+    }
+
+    /// The seconds of each unit.
+    pub(in crate::advise) fn prices(&self) -> Work {
+        self.nanoseconds.iter().map(|(&unit, cost)| Work::of(unit, cost / 1e9)).sum()
+    }
+}

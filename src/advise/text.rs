@@ -1,0 +1,117 @@
+//! An advice on one screen, without its code.
+
+use std::fmt::{self, Formatter};
+
+use super::{
+    Advice, BroadcastFit, CHANGE_NOTHING, Diagnosis, Excluded, LEAST_GAIN, MeasuredError, Remedy,
+};
+use crate::explain::key_table;
+use crate::plan::Strategy;
+use crate::results::Task;
+use crate::spark::{Side, show_bytes};
+use crate::wording::{Table, count, counted, exact, factor, percent, seconds};
+
+impl fmt::Display for Advice {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        self.warnings.iter().try_for_each(|warning| writeln!(out, "{warning}\n"))?;
+        let (executors, cores) =
+            (counted(self.executors, "executor"), counted(self.executor_cores, "core"));
+        let memory = show_bytes(self.executor_memory_bytes);
+        writeln!(out, "== As configured, on {executors} of {cores} and {memory} ==")?;
+        writeln!(out, "{}", self.as_configured)?;
+
+        writeln!(out, "== Remedies, by predicted time ({}) ==", self.error)?;
+        let rows = self.remedies.iter().map(|remedy| self.row(remedy));
+        write!(out, "{}", Table::new(["remedy", "with", "time", "speed-up"], rows).compact())?;
+        self.broadcast.iter().try_for_each(|fit| writeln!(out, "{fit}"))?;
+        self.excluded.iter().try_for_each(|excluded| writeln!(out, "{excluded}"))?;
+        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+
+        writeln!(out, "\n== Advice: {} ==", self.advice)?;
+        if self.advice == CHANGE_NOTHING {
+            writeln!(out, "No remedy saves {} of the time.", percent(LEAST_GAIN))?;
+        }
+        Ok(())
+    }
+}
+
+impl Advice {
+    fn row(&self, remedy: &Remedy) -> [String; 4] {
+        let name = match remedy.strategy {
+            Strategy::Auto => "as configured".to_owned(),
+            strategy => strategy.to_string(),
+        };
+        let later = remedy
+            .preparation_seconds
+            .map(|once| format!("; a later join takes {}", seconds(remedy.seconds - once)));
+        let Diagnosis { seconds: configured, failure, .. } = &self.as_configured;
+        let speed_up = failure.is_none().then(|| factor(configured / remedy.seconds));
+        let description = remedy.description.clone() + &later.unwrap_or_default();
+        [name, description, seconds(remedy.seconds), speed_up.unwrap_or_default()]
+    }
+}
+
+impl fmt::Display for Diagnosis {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        writeln!(out, "{}, because {}.", self.operator, self.reason)?;
+        self.failure.iter().try_for_each(|failure| writeln!(out, "It would fail: {failure}."))?;
+        self.adaptive.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+        let task = |task: &Task| {
+            let (rows_in, rows_out) =
+                (count(task.input_rows() as f64), count(task.output_rows as f64));
+            format!("{rows_in} rows in, {rows_out} out, {}", seconds(task.seconds))
+        };
+        let (median, largest) = (task(&self.median_task), task(&self.largest_task));
+        writeln!(
+            out,
+            "{}. Median: {median}. Largest: {largest}.",
+            counted(self.join_tasks, "join task")
+        )?;
+        write!(out, "{}", key_table(&self.keys))?;
+        let [left, right] = Side::BOTH.map(|side| match self.null_rows[side] {
+            0 => format!("none on the {side}"),
+            nulls => format!(
+                "{} ({}) on the {side}",
+                exact(nulls),
+                percent(nulls as f64 / self.rows[side] as f64)
+            ),
+        });
+        let about = if self.exact { "" } else { "about " };
+        writeln!(
+            out,
+            "Null keys: {left}, {right}. Output: {about}{} rows.",
+            exact(self.output_rows)
+        )
+    }
+}
+
+impl fmt::Display for MeasuredError {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let which = if self.held_out { "held-out" } else { "fitted" };
+        let joins = counted(self.scenarios, &format!("{which} join"));
+        write!(out, "median error {} on {joins}", percent(self.median))
+    }
+}
+
+impl fmt::Display for BroadcastFit {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let on_disk = self.disk_bytes.map(|bytes| format!("{} on disk, ", show_bytes(bytes)));
+        write!(
+            out,
+            "Broadcasting the {} side: {}{} by Spark's estimate, {} in memory, {} {}.",
+            self.size.side,
+            on_disk.unwrap_or_default(),
+            show_bytes(self.estimate_bytes),
+            show_bytes(self.size.memory_bytes),
+            show_bytes(self.headroom_bytes.unsigned_abs()),
+            if self.headroom_bytes < 0 { "too much" } else { "of headroom" },
+        )
+    }
+}
+
+impl fmt::Display for Excluded {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let form = self.form.as_ref().map(|form| format!(" {form}"));
+        write!(out, "Not {}{}: {}.", self.strategy, form.unwrap_or_default(), self.reason)
+    }
+}

@@ -1,0 +1,76 @@
+//! `joinlab advise`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::cluster::ClusterArgs;
+use super::console::{print, print_json, tell};
+use super::settings::one_of;
+use super::situation::SituationArgs;
+use crate::advise::{Advice, Costs, Language, counts_sql};
+use crate::plan::Strategy;
+use crate::spark::Side;
+use crate::stats::named_keys;
+
+/// Rank the remedies for a slow join by predicted time on Spark, and write the code for the best
+#[derive(clap::Args)]
+#[command(mut_arg("scale", |scale| scale.hide(true)))]
+#[command(after_help = "Examples:\n  joinlab advise null-keys --cluster 30x4\n  \
+    joinlab advise --counts-sql --on customer_id=id\n  \
+    joinlab advise --left-counts orders.csv --right-counts customers.csv --cluster 30x4")]
+pub struct Args {
+    /// Each executor's heap, as spark.executor.memory [default: 8g]
+    #[arg(long, value_name = "SIZE")]
+    executor_memory: Option<String>,
+    /// Print the code alone, in this language; the rest goes to standard error
+    #[arg(long, value_name = "LANGUAGE", value_parser = one_of::<Language>(), conflicts_with = "json")]
+    emit: Option<Language>,
+    /// Write the code of this remedy [default: the one advised]
+    #[arg(long, value_parser = one_of::<Strategy>(), conflicts_with = "json")]
+    strategy: Option<Strategy>,
+    /// Print the Spark SQL that exports both tables' key counts, and nothing else
+    #[arg(long, requires = "on", conflicts_with_all = ["emit", "json"])]
+    counts_sql: bool,
+    /// Costs from `joinlab costs fit` [default: those built in]
+    #[arg(long, value_name = "FILE")]
+    costs: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    situation: SituationArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    if args.counts_sql {
+        let spec = args.situation.join.spec();
+        let export = |side| counts_sql(side, &Vec::from_iter(named_keys(&spec, side)));
+        return print(Side::BOTH.map(export).join("\n\n"));
+    }
+    let costs = args.costs.as_deref().map_or_else(|| Ok(Costs::shipped()), Costs::load)?;
+    let mut conf = args.situation.conf.conf()?;
+    args.executor_memory.iter().try_for_each(|size| conf.set("spark.executor.memory", size))?;
+    let cluster = args.situation.cluster(args.cluster.cluster(&conf), &conf);
+    ensure!(cluster.scale == 1.0, "advise takes no --scale: give it the real tables' counts");
+
+    let advice = Advice::of(args.situation.gather(conf, cluster.cores())?, &cluster, &costs)?;
+    if args.json {
+        return print_json(&advice);
+    }
+    let remedy = advice.remedy(args.strategy)?;
+    let code = args.emit.unwrap_or_default().write(&remedy.script);
+    match (args.emit, args.strategy) {
+        (Some(_), _) => {
+            tell(advice.to_string().trim_end());
+            print(code)
+        }
+        (None, Some(strategy)) => {
+            print(format_args!("{advice}\n== Asked for: {strategy} ==\n{code}"))
+        }
+        (None, None) if remedy.strategy == Strategy::Auto => print(advice),
+        (None, None) => print(format_args!("{advice}{code}")),
+    }
+}
