@@ -11,6 +11,7 @@ mod generate;
 mod import;
 mod join;
 mod measure;
+mod record;
 mod run;
 mod settings;
 mod situation;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 pub use console::{exit_status, print, tell, warn};
-pub use measure::verdict;
+pub use record::verdict;
 pub use sweep::Args as SweepArgs;
 
 /// Spark's join strategies on pinned threads: benchmark them, explain them, fix a skewed join

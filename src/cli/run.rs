@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::console::{print, print_json};
-use super::measure::{MeasureArgs, REPETITIONS_ON_SPARK, Record, verdict, warn_of_shared_cpus};
+use super::measure::{MeasureArgs, REPETITIONS_ON_SPARK, warn_of_shared_cpus};
+use super::record::{Record, verdict};
 use super::settings::one_of;
 use crate::plan::{SaltRecipe, Strategy};
 use crate::report::{self, terminal};

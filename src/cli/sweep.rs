@@ -8,7 +8,8 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use super::console::{print, print_json, tell};
-use super::measure::{MeasureArgs, REPETITIONS_ON_SPARK, Record, verdict, warn_of_shared_cpus};
+use super::measure::{MeasureArgs, REPETITIONS_ON_SPARK, warn_of_shared_cpus};
+use super::record::{Record, verdict};
 use super::settings::one_of;
 use crate::plan::{SaltRecipe, Strategy};
 
