@@ -48,7 +48,12 @@ fn bench() -> Result<()> {
     for group in sweep.groups() {
         for cell in &group.cells {
             let name = unique(group.workload.label(), cell, &mut names);
-            let trial = time(&mut criterion, &name, group, || runner.trial(group, cell))?;
+            let mut prepare = || runner.trial(group, cell);
+            let trial = match group.objection(cell) {
+                // Criterion would look for its baseline, which it cannot have.
+                Some(_) => samples.map(|_| prepare()).transpose()?,
+                None => time(&mut criterion, &name, group, prepare)?,
+            };
             let Some(mut trial) = trial else { continue };
             trial.keep_last(samples.unwrap_or(1));
             runs.extend(trial.run().inspect(|run| explain_if_unmeasured(&name, run)));
