@@ -14,8 +14,10 @@ mod typing;
 
 pub use condition::{Comparator, Comparison, Condition, Sum, Term};
 pub use query::{ColumnRef, JoinKey, OutputColumn, Query};
-pub use spec::{JoinSpec, type_name};
+pub use spec::JoinSpec;
 pub use strategy::{NotApplicable, Options, SaltRecipe, Strategy};
 pub use tree::{
     Adaptivity, Branch, Distribution, HotKeys, Input, Join, KeyFilter, Plan, Salting, Step,
 };
+
+pub use crate::spark::type_name;

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_schema::{DataType, SchemaRef};
+use arrow_schema::SchemaRef;
 
 use super::names::Scope;
 use super::{ColumnRef, Condition, JoinKey, OutputColumn, Query, parse};
 use crate::spark::key::common_type;
-use crate::spark::{JoinType, Side, Sides};
+use crate::spark::{JoinType, Side, Sides, type_name};
 
 /// A join over column names, not yet checked against any table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -110,27 +110,6 @@ pub(super) fn typed_key(scope: Scope, columns: Sides<usize>) -> Result<JoinKey> 
             type_name(right.data_type()),
         ),
     }
-}
-
-/// A column's type as Spark SQL spells it.
-pub fn type_name(data_type: &DataType) -> String {
-    let name = match data_type {
-        DataType::Boolean => "boolean",
-        DataType::Int8 => "tinyint",
-        DataType::Int16 => "smallint",
-        DataType::Int32 => "int",
-        DataType::Int64 => "bigint",
-        DataType::Float32 => "float",
-        DataType::Float64 => "double",
-        DataType::Date32 => "date",
-        DataType::Timestamp(_, Some(_)) => "timestamp",
-        DataType::Timestamp(_, None) => "timestamp_ntz",
-        DataType::Decimal128(precision, scale) => return format!("decimal({precision},{scale})"),
-        DataType::Utf8 => "string",
-        DataType::Binary => "binary",
-        other => return other.to_string(),
-    };
-    name.to_owned()
 }
 
 /// A name already taken gains its side, as in `year_right`, until it is free.

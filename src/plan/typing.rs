@@ -6,8 +6,8 @@ use arrow_cast::parse::Parser;
 use arrow_schema::{DataType, TimeUnit};
 
 use super::names::Scope;
-use super::spec::type_name;
 use super::{ColumnRef, Comparator, Comparison, Sum, Term};
+use crate::spark::type_name;
 
 const MICROSECONDS_PER_DAY: i128 = 86_400_000_000;
 
