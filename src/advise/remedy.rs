@@ -11,7 +11,7 @@ use super::setting::Setting;
 use crate::cluster::Cluster;
 use crate::cluster::sql::{Script, script};
 use crate::explain::Situation;
-use crate::plan::{SaltRecipe, Strategy};
+use crate::plan::{OutputColumn, SaltRecipe, Strategy};
 use crate::results::Run;
 use crate::spark::{Conf, Operator, Side};
 use crate::stats::KeyStats;
@@ -65,7 +65,11 @@ pub struct BroadcastFit {
 
 impl Remedy {
     pub(super) fn of(candidate: Candidate, base: &Conf) -> Result<Remedy> {
-        let Candidate { setting, plan, prediction, operator: (_, build_side), .. } = candidate;
+        let Candidate { setting, mut plan, prediction, operator: (_, build_side), .. } = candidate;
+        // The plain join renames nothing, even if both sides have a column of one name.
+        for OutputColumn { source, name } in &mut plan.query.output {
+            name.clone_from(plan.query.schemas[source.side].field(source.index).name());
+        }
         let mut script = script(&plan)?;
         script.settings.extend(setting.conf.changed_from(base));
         let statements = Vec::from_iter(script.setup.values().chain([&script.query]).cloned());
