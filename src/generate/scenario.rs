@@ -21,8 +21,6 @@ static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/datasets");
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub name: String,
-    pub description: String,
-    pub seed: u64,
     pub join: JoinSettings,
     spec: Spec,
     /// Where its files' paths start from; `None` if it is built in.
@@ -58,8 +56,7 @@ impl Scenario {
         if wants_keys && join.condition.is_none() && spec.generated().is_some() {
             join.on = spec.key.fields().iter().map(|field| field.name().clone()).collect();
         }
-        let (name, description) = (name.to_owned(), spec.description.clone());
-        Ok(Scenario { name, description, seed: spec.seed, join, spec, folder })
+        Ok(Scenario { name: name.to_owned(), join, spec, folder })
     }
 
     /// With `rows` fact rows, and the dimension in proportion. Real tables keep their size.
@@ -124,7 +121,7 @@ impl Scenario {
     pub fn dataset(&self) -> Dataset {
         let fact = self.spec.fact.as_ref();
         Dataset {
-            seed: fact.map(|_| self.seed),
+            seed: fact.map(|_| self.spec.seed),
             zipf_exponent: fact.map(|fact| fact.zipf),
             hot_share: fact.map(|fact| fact.hot_share),
             null_share: fact.map(|fact| fact.null_share),
@@ -135,7 +132,7 @@ impl Scenario {
     /// Its two tables, not yet generated or loaded.
     pub fn sources(&self) -> Result<Sides<Source>> {
         if let Some((fact, dimension)) = self.spec.generated() {
-            return Ok(tables::sources(fact, dimension, &self.spec.key, self.seed));
+            return Ok(tables::sources(fact, dimension, &self.spec.key, self.spec.seed));
         }
         let files = self.spec.files.as_ref().expect("a checked scenario has one or the other");
         let left = self.open(&files.left, &files.left_csv)?;

@@ -13,7 +13,6 @@ const MAX_PAYLOAD_COLUMNS: usize = 1000;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
-    pub description: String,
     pub seed: u64,
     /// AQE's byte thresholds are scaled as if the fact table had this many rows.
     pub stands_for_rows: Option<u64>,

@@ -9,6 +9,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field};
 
+use super::csv::flag;
 use super::text::{self, Kind};
 use super::{Source, opaque};
 use crate::spark::type_name;
@@ -115,7 +116,10 @@ impl Key<'_> {
 
     fn mismatch(&self, other: &Key, misfit: &str) -> String {
         let (name, other_name) = (self.field().name(), other.field().name());
-        let other_type = type_name(other.data_type());
+        let mut other_type = type_name(other.data_type());
+        if *other.data_type() == DataType::Date32 {
+            other_type += &format!(" (name a format as in {})", flag("dateFormat=dd/MM/yyyy"));
+        }
         format!(
             "key `{name}` holds {misfit:?}, but the other side's `{other_name}` is {other_type}"
         )

@@ -209,7 +209,7 @@ fn a_scenario_saved_on_windows_is_read_alike() {
     for bytes in [text.as_bytes(), &utf16] {
         let workspace = Workspace::new();
         let path = workspace.write("saved.toml", bytes).path("saved.toml");
-        assert_eq!(Scenario::find(path.to_str().unwrap()).unwrap().seed, 7);
+        assert_eq!(Scenario::find(path.to_str().unwrap()).unwrap().dataset().seed, Some(7));
     }
 }
 

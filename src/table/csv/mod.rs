@@ -1,6 +1,7 @@
 //! A CSV file. Opening scans all of it, so that no late value can break a column's type; reading
 //! then yields plain text, which the source parses.
 
+mod cells;
 mod dialect;
 mod options;
 mod scan;
@@ -13,14 +14,15 @@ use arrow_array::builder::BinaryBuilder;
 use arrow_array::{ArrayRef, StringArray};
 use csv::{ByteRecord, Reader};
 
-pub use options::CsvOptions;
+pub use options::{CsvOptions, flag};
 
 use super::file::DataFile;
 use super::layout::{Block, FileLayout};
 use super::open::{ColumnType, OpenFile};
 use super::{CHUNK_ROWS, Part, Sink};
+use cells::Cells;
 use dialect::{Dialect, is_blank};
-use scan::{BLOCK_ROWS, Cells, Scan};
+use scan::{BLOCK_ROWS, Scan};
 
 /// Long lines make chunks shorter, to stay far below the 2 GiB that one array can address.
 const CHUNK_BYTES: usize = 128 << 20;

@@ -1,6 +1,6 @@
 //! What a user can say about a CSV file, in the words of Spark's CSV reader.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::Encoding;
 
 /// How to read CSV. The default works out the separator and takes the first line as the header.
@@ -12,6 +12,8 @@ pub struct CsvOptions {
     pub(super) no_header: bool,
     pub(super) null_value: String,
     pub(super) skip_rows: usize,
+    /// In `strftime`'s notation.
+    pub(super) date_format: Option<String>,
 }
 
 impl CsvOptions {
@@ -36,7 +38,10 @@ impl CsvOptions {
             "header" => self.no_header = !value.to_lowercase().parse::<bool>()?,
             "nullvalue" => self.null_value = value.to_owned(),
             "skiprows" => self.skip_rows = value.parse()?,
-            _ => bail!("the options are sep, escape, encoding, header, nullValue and skipRows"),
+            "dateformat" => self.date_format = Some(strftime_format(value)?),
+            _ => bail!(
+                "the options are sep, escape, encoding, header, nullValue, skipRows and dateFormat"
+            ),
         }
         Ok(())
     }
@@ -48,6 +53,23 @@ fn character(value: &str) -> Result<u8> {
         &[character] => Ok(character),
         _ => bail!("expected one ASCII character, or `tab`"),
     }
+}
+
+/// From Spark's notation, as in `dd/MM/yyyy`.
+fn strftime_format(pattern: &str) -> Result<String> {
+    let mut format = String::new();
+    for run in pattern.as_bytes().chunk_by(u8::eq) {
+        format += match run {
+            b"yyyy" => "%Y",
+            b"MMM" | b"MMMM" => "%B",
+            b"M" | b"MM" => "%m",
+            b"d" | b"dd" => "%d",
+            b"/" | b"." | b"-" | b"," | b" " => str::from_utf8(run)?,
+            _ => bail!("expected yyyy, M, MM, MMM, d and dd, with / . - , or spaces between them"),
+        };
+    }
+    ensure!(format.matches('%').count() == 3, "expected a year, a month and a day");
+    Ok(format)
 }
 
 /// The words that tell a user how to give `setting`.

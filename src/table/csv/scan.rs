@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, Position};
 
+use super::cells::Cells;
 use super::dialect::{Dialect, END_MARK};
 use super::next_row;
 use super::options::{CsvOptions, flag};
@@ -22,20 +23,6 @@ pub struct Column {
     pub name: String,
     pub kind: Kind,
     pub bytes: u64,
-}
-
-/// How a field becomes a value.
-pub struct Cells {
-    /// The header has a space after each separator, so spaces around values are only layout.
-    padded: bool,
-    null_value: Vec<u8>,
-}
-
-impl Cells {
-    pub fn value<'a>(&self, field: &'a [u8]) -> Option<&'a [u8]> {
-        let value = if self.padded { field.trim_ascii() } else { field };
-        (!value.is_empty() && value != self.null_value).then_some(value)
-    }
 }
 
 impl Scan {
@@ -69,9 +56,7 @@ impl Scan {
         if named == 1 && columns.len() > 2 && options.skip_rows == 0 {
             bail!("its first line looks like a title: pass over lines with {}", flag("skipRows=N"));
         }
-        let padded = first.len() > 1 && first.iter().skip(1).all(|name| name.starts_with(b" "));
-        let cells = Cells { padded, null_value: options.null_value.clone().into_bytes() };
-        Ok(Scan { columns, cells, blocks: Vec::new() })
+        Ok(Scan { columns, cells: Cells::new(first, options), blocks: Vec::new() })
     }
 
     fn add_row(&mut self, record: &ByteRecord, offset: u64) -> Result<()> {
@@ -81,7 +66,7 @@ impl Scan {
             let Some(value) = self.cells.value(field) else { continue };
             column.bytes += value.len() as u64;
             if column.kind != Kind::Text {
-                column.kind = column.kind.merge(Kind::of(str::from_utf8(value)?));
+                column.kind = column.kind.merge(Kind::of(str::from_utf8(&value)?));
             }
         }
         match self.blocks.last_mut() {

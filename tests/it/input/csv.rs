@@ -81,6 +81,20 @@ fn a_column_has_the_narrowest_type_that_changes_no_value() {
 }
 
 #[test]
+fn dates_are_read_in_the_format_that_is_named() {
+    for (date, format) in [
+        ("02/01/2024", "dd/MM/yyyy"),
+        ("1/2/2024", "M/d/yyyy"),
+        ("2.1.2024", "d.M.yyyy"),
+        ("2-Jan-2024", "d-MMM-yyyy"),
+    ] {
+        let found = read(format!("day,v\n{date},1.2.3\n"), &format!("dateFormat={format}"));
+        assert_eq!(found.unwrap(), ["day date: 2024-01-02", "v string: 1.2.3"]);
+    }
+    assert_refused(read(CLEAN, "dateFormat=dd/mm/yy"), "expected yyyy");
+}
+
+#[test]
 fn a_late_value_changes_the_type_and_partitions_lose_no_row() {
     let ids = Vec::from_iter((0..140_000).map(|id| id.to_string()).chain(["x1".to_owned()]));
     let workspace = Workspace::new();

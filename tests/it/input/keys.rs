@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, Decimal128Array, Int64Array, ListArray, StringArray};
+use arrow_array::{ArrayRef, Date32Array, Decimal128Array, Int64Array, ListArray, StringArray};
 use joinlab::table::align_keys;
 
 use super::parquet::write;
@@ -69,6 +69,8 @@ fn integers_that_were_saved_as_doubles_meet_integers() {
 #[test]
 fn keys_that_could_never_match_are_refused() {
     assert_refused(aligned("Oslo Bern", longs()), "no value is of that type");
+    let days = Other::Parquet(Arc::new(Date32Array::from(vec![0])));
+    assert_refused(aligned("01/02/2024", days), "dateFormat=");
     let lists = ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(7)])]);
     assert_refused(aligned("7", Other::Parquet(Arc::new(lists))), "cannot be a key");
 }
