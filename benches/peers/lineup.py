@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 
 from .joinlab import Run
 from .race import Contender, Races
-from .worker import Worker
+from .worker import Worker, load_all
 
 Lineup = Callable[[Races, list[str]], Iterator[tuple[str, list[Run]]]]
 
@@ -27,16 +27,16 @@ def local_peers(stack: ExitStack, cores: int) -> Lineup:
         Contender(duckdb, "native tables"),
         Contender(polars, "streaming"),
         Contender(polars_thp, "streaming"),
-        Contender(polars_thp, "in-memory"),
         Contender(datafusion, "collect-left"),
         Contender(datafusion, "partitioned"),
     ]
+    # On large joins this engine was never near the fastest peer.
+    for_small_joins = [Contender(polars_thp, "in-memory")]
     sort_merge = Contender(datafusion, "sort-merge", strategy="sort-merge")
 
     def race(races: Races, parts: list[str]) -> Iterator[tuple[str, list[Run]]]:
-        for worker in workers:
-            worker.load(races.query)
-        contenders = configurations
+        load_all(workers, races.query)
+        contenders = configurations + (for_small_joins if races.is_small else [])
         for part in parts:
             if part in TASKS:
                 # A workload's first race leaves each peer its best configuration for the others.
@@ -54,7 +54,7 @@ def spark(stack: ExitStack, cores: int) -> Lineup:
     contenders = [Contender(worker, strategy, strategy) for strategy in strategies]
 
     def race(races: Races, parts: list[str]) -> Iterator[tuple[str, list[Run]]]:
-        worker.load(races.query)
+        load_all([worker], races.query)
         yield "spark", races.against_spark(contenders)
 
     return race

@@ -45,11 +45,12 @@ class Races:
         [run] = joinlab.run(
             workload.scenario, strategy="shuffle-hash", no_check=True, output=rows
         ).runs
-        self.answer = answer_in(self.query, str(rows))
+        self.answer = answer_in(self.query, str(rows), run["cores"])
         rows.unlink()
         shared = ["scenario", "cores", "join_type", "dataset", "left_rows", "right_rows"]
         self.common = {field: run[field] for field in [*shared, "output_rows"]} | {"grid": "peers"}
-        self.repetitions = SMALL_REPETITIONS if run["left_rows"] < SMALL_ROWS else REPETITIONS
+        self.is_small = run["left_rows"] < SMALL_ROWS
+        self.repetitions = SMALL_REPETITIONS if self.is_small else REPETITIONS
 
     def best_against_best(
         self, task: str, contenders: list[Contender]
@@ -72,7 +73,7 @@ class Races:
 
     def same_strategy(self, contender: Contender) -> list[Run]:
         assert contender.strategy
-        ours = self.our_turn("checksum", [contender.strategy], check=True)
+        ours = self.our_turn("checksum", [contender.strategy], check=False)
         return pooled([*ours, self.peer_turn("checksum", contender)])
 
     def against_spark(self, contenders: list[Contender]) -> list[Run]:

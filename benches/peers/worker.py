@@ -21,14 +21,16 @@ class Worker:
         self.process = ProcessPoolExecutor(1, get_context("spawn"))
         self.version = self.process.submit(start, name, cores, self.environment).result()
 
-    def load(self, query: Query) -> None:
-        self.process.submit(load, query).result()
-
     def time(self, query: Query, task: str, config: str) -> tuple[float, Answer]:
         return self.process.submit(time_once, query, task, config).result()
 
     def close(self) -> None:
         self.process.shutdown()
+
+
+def load_all(workers: list[Worker], query: Query) -> None:
+    for loading in [worker.process.submit(load, query) for worker in workers]:
+        loading.result()
 
 
 def start(name: str, cores: int, environment: dict[str, str]) -> str:

@@ -9,7 +9,7 @@ class Peer(LocalEngine):
 
     def __init__(self, cores: int) -> None:
         super().__init__(cores)
-        self.database = duckdb.connect(config={"threads": cores, "preserve_insertion_order": False})
+        self.database = connect(cores)
 
     def load(self, query: Query) -> None:
         for side, path in query.paths.items():
@@ -34,9 +34,14 @@ class Peer(LocalEngine):
         return answer
 
 
-def answer_in(query: Query, path: str) -> Answer:
+def connect(cores: int) -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(config={"threads": cores, "preserve_insertion_order": False})
+    return database.execute("SET enable_progress_bar = false")
+
+
+def answer_in(query: Query, path: str, cores: int) -> Answer:
     """The aggregate of the joined rows in a Parquet file."""
-    with duckdb.connect() as database:
+    with connect(cores) as database:
         return aggregate(database, query, "FROM read_parquet($path)", {"path": path})
 
 
