@@ -85,7 +85,7 @@ fn column_name(query: &Query, source: ColumnRef) -> &str {
 }
 
 fn column(query: &Query, source: ColumnRef) -> String {
-    format!("{}.{}", alias(source.side), identifier(column_name(query, source)))
+    text::qualified(alias(source.side), column_name(query, source))
 }
 
 #[cfg(test)]

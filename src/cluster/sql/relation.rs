@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::text::{identifier, literal};
-use super::{alias, column_name};
+use super::alias;
+use super::text::{identifier, literal, needs_escapes, qualified};
 use crate::plan::{ColumnRef, Distribution, HotKeys, Input, KeyFilter, Query, Step, type_name};
 use crate::spark::Side;
 
@@ -65,7 +65,7 @@ impl<'a> Relation<'a> {
     }
 
     pub fn filter(&mut self, filter: &KeyFilter) -> Result<()> {
-        let keys = self.key_names();
+        let keys = self.key_identifiers();
         let each = |test: &str| Vec::from_iter(keys.iter().map(|key| format!("{key} {test}")));
         let filters = match filter {
             // Spark infers this where the join drops null keys anyway.
@@ -113,16 +113,19 @@ impl<'a> Relation<'a> {
         self.keys = vec![format!("concat({})", self.keys.join(", '_', "))];
     }
 
-    /// A key is bucketed in the type it is joined in, or Spark would shuffle it again.
+    /// A key is bucketed in the type it is joined in, or Spark would shuffle it again, and under a
+    /// name that a hint can hold.
     fn bucket(&mut self, buckets: usize) {
         let mut keys = self.key_names();
         for (key, name) in keys.iter_mut().enumerate() {
-            if let Some(widened) = self.widened(key, name) {
-                *name = self.add_helper(&widened, &format!("bucket_key_{}", key + 1));
+            let renamed = needs_escapes(name).then(|| identifier(name));
+            if let Some(value) = self.widened(key, &identifier(name)).or(renamed) {
+                *name = self.add_helper(&value, &format!("bucket_key_{}", key + 1));
             }
         }
         self.keys = keys.iter().map(|key| self.qualified(key)).collect();
-        let (table, keys) = (format!("{}_in_{buckets}_buckets", self.source), keys.join(", "));
+        let keys = Vec::from_iter(keys.iter().map(|key| identifier(key))).join(", ");
+        let table = format!("{}_in_{buckets}_buckets", self.source);
         let create = format!(
             "CREATE TABLE {table} USING parquet CLUSTERED BY ({keys}) INTO {buckets} BUCKETS\n\
              AS SELECT /*+ REPARTITION({buckets}, {keys}) */ {}",
@@ -145,7 +148,7 @@ impl<'a> Relation<'a> {
     fn add_helper(&mut self, expression: &str, name: &str) -> String {
         if self.query.output.is_empty() && self.helpers.is_empty() {
             self.helpers.push(format!("struct(*) AS {WHOLE_ROW}"));
-            self.all_columns = self.qualified(&format!("{WHOLE_ROW}.*"));
+            self.all_columns = format!("{}.*", self.qualified(WHOLE_ROW));
         }
         // The view may have more columns than the query knows of.
         let mut name = format!("join_{name}");
@@ -171,7 +174,7 @@ impl<'a> Relation<'a> {
     fn is_hot(&self, hot: &HotKeys) -> Result<String> {
         let key = |row| hot.0.iter().map(|column| literal(column, row)).collect();
         let keys: Vec<Vec<String>> = (0..hot.len()).map(key).collect::<Result<_>>()?;
-        let names = self.key_names();
+        let names = self.key_identifiers();
         let equals = |values: &Vec<String>| {
             let pairs = names.iter().zip(values).map(|(name, value)| format!("{name} = {value}"));
             format!("({})", Vec::from_iter(pairs).join(" AND "))
@@ -184,14 +187,20 @@ impl<'a> Relation<'a> {
     }
 
     fn key_names(&self) -> Vec<String> {
-        let sources = self.query.keys.iter().map(|key| key.columns[self.side]);
-        let name =
-            |index| identifier(column_name(self.query, ColumnRef { side: self.side, index }));
-        sources.map(name).collect()
+        let fields = &self.query.schemas[self.side];
+        self.query
+            .keys
+            .iter()
+            .map(|key| fields.field(key.columns[self.side]).name().clone())
+            .collect()
+    }
+
+    fn key_identifiers(&self) -> Vec<String> {
+        self.key_names().iter().map(|name| identifier(name)).collect()
     }
 
     fn qualified(&self, name: &str) -> String {
-        format!("{}.{name}", alias(self.side))
+        qualified(alias(self.side), name)
     }
 }
 

@@ -21,15 +21,27 @@ const KEYWORDS: &str = "all and anti any as authorization between both by call c
 
 /// A name, quoted if it has to be.
 pub fn identifier(name: &str) -> String {
+    prefixed("", name)
+}
+
+/// The column `name` of the table `alias`.
+pub(super) fn qualified(alias: &str, name: &str) -> String {
+    prefixed(&format!("{alias}."), name)
+}
+
+fn prefixed(prefix: &str, name: &str) -> String {
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if is_word && !KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(name)) {
-        return name.to_owned();
+        return format!("{prefix}{name}");
     }
-    let quoted = format!("`{}`", name.replace('`', "``"));
-    // Spark's shell splits statements and expands variables even inside backticks.
-    let is_misread = name.contains(|c: char| c == '\\' || upsets_the_shell(c));
-    if is_misread { format!("IDENTIFIER({})", string(&quoted)) } else { quoted }
+    let quoted = format!("{prefix}`{}`", name.replace('`', "``"));
+    if needs_escapes(name) { format!("IDENTIFIER({})", string(&quoted)) } else { quoted }
+}
+
+/// Backticks do not stop Spark from expanding a variable, nor every shell from ending a statement.
+pub(super) fn needs_escapes(name: &str) -> bool {
+    name.contains(upsets_the_shell)
 }
 
 pub fn string(text: &str) -> String {
@@ -83,6 +95,8 @@ mod tests {
         ] {
             assert_eq!(identifier(name), quoted);
         }
+        assert_eq!(qualified("l", "a b"), "l.`a b`");
+        assert_eq!(qualified("l", "${a}"), r"IDENTIFIER('l.`$\u007ba}`')");
         assert_eq!(string("it's\\\n${env:HOME}é"), r"'it\'s\\\u000a$\u007benv:HOME}é'");
     }
 }
