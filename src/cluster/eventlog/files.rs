@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::lz4_block;
 
@@ -27,7 +28,11 @@ pub fn list(log: &Path) -> Result<Vec<PathBuf>> {
     files.sort();
     // The history server's compacted file stands for all that come before it.
     let first = files.iter().rposition(|&(_, is_compacted, _)| is_compacted).unwrap_or(0);
-    Ok(files.drain(first..).map(|(.., path)| path).collect())
+    let files = files.split_off(first);
+    if let Some([before, _]) = files.array_windows().find(|[a, b]| a.0 + 1 != b.0) {
+        bail!("events_{} is not followed by events_{}", before.0, before.0 + 1);
+    }
+    Ok(files.into_iter().map(|(.., path)| path).collect())
 }
 
 /// Goes by the first bytes, since a copied log often loses its extension.
@@ -43,5 +48,7 @@ pub fn open(path: &Path) -> Result<impl BufRead> {
         [b'P', b'K', ..] => bail!("it is a zip archive; unpack it first"),
         _ => Box::new(file),
     };
+    // A log saved through an editor or PowerShell may have a byte order mark, or be UTF-16.
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text);
     Ok(BufReader::with_capacity(BUFFER_BYTES, text))
 }

@@ -1,0 +1,133 @@
+//! `--engine spark` against a script that stands in for `spark-sql`.
+
+use std::fs;
+use std::process::{Command, Output, Stdio};
+
+use joinlab::results::{Results, Run, Status};
+
+use super::sort_merge_log;
+use crate::spark_rules::fixture_path;
+use crate::workspace::Workspace;
+
+/// What Spark 4.3.0 answers for the `zipf` tables: the count, and the sum of each row's hash.
+const RIGHT_ANSWER: &str = r"printf '48105\t-190386077246\n'";
+
+/// A `SPARK_HOME` with the stand-in, which is also the folder for temporary files.
+struct Home(Workspace);
+
+impl Home {
+    fn new() -> Self {
+        let home = Workspace::new();
+        fs::create_dir(home.path("bin")).unwrap();
+        std::os::unix::fs::symlink(fixture_path("spark-sql"), home.path("bin/spark-sql")).unwrap();
+        home.write("events", sort_merge_log());
+        Home(home)
+    }
+
+    fn command(&self, on_query: &str) -> Command {
+        let mut command = self.0.command("run --engine spark --cores 2 --repeat 1 --on k --json");
+        command.env("SPARK_HOME", self.0.path("")).env("TMPDIR", self.0.path(""));
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("ON_QUERY", on_query);
+        command
+    }
+
+    fn zipf_join(&self, strategies: &str, on_query: &str) -> Command {
+        let mut command = self.command(on_query);
+        command.arg("--left").arg(fixture_path("tables/zipf_left.parquet"));
+        command.arg("--right").arg(fixture_path("tables/zipf_right.parquet"));
+        command.args(["--strategy", strategies]);
+        command
+    }
+
+    fn launches(&self) -> usize {
+        self.0.read("arguments").matches("spark.master=").count()
+    }
+
+    fn has_scratch_left(&self) -> bool {
+        self.0.list("").iter().any(|name| name.starts_with("joinlab"))
+    }
+}
+
+fn runs(command: &mut Command) -> Vec<Run> {
+    let Output { stdout, stderr, .. } = command.output().unwrap();
+    let results = serde_json::from_slice::<Results>(&stdout);
+    results.unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&stderr))).runs
+}
+
+fn failure(run: &Run) -> &str {
+    assert_eq!((run.status, run.seconds.len()), (Status::Failed, 0));
+    run.reason.as_deref().unwrap()
+}
+
+#[test]
+fn without_spark_the_error_says_how_to_get_it() {
+    let error = Workspace::new().error("run uniform --engine spark");
+    assert!(error.contains("pip install pyspark"), "{error}");
+}
+
+#[test]
+fn one_spark_on_loopback_runs_every_cell_and_leaves_nothing_behind() {
+    let home = Home::new();
+    let mut command = home.zipf_join("sort-merge,salted", RIGHT_ANSWER);
+    let runs = runs(command.args(["--conf", "spark.task.maxFailures=7"]));
+    assert_eq!(runs.len(), 2);
+    for run in runs {
+        assert_eq!((run.reason, run.checked, run.output_rows), (None, true, 48_105));
+        assert_eq!((run.engine.as_str(), run.stages.len()), ("spark", 3));
+    }
+    let arguments = home.0.read("arguments");
+    for setting in ["master=local[2]", "bindAddress=127.0.0.1", "ui.enabled=false", "maxFailures=7"]
+    {
+        assert!(arguments.contains(setting), "{arguments}");
+    }
+    assert_eq!((home.launches(), home.has_scratch_left()), (1, false));
+    assert_eq!(home.0.read("statements").matches("CACHE TABLE").count(), 2);
+}
+
+#[test]
+fn another_answer_or_operator_fails_the_cell() {
+    for (strategy, on_query, cause) in [
+        ("sort-merge", r"printf '7\t0\n'", "Spark returned 7 rows"),
+        ("sort-merge", r"printf '48105\t0\n'", "not the native engine's"),
+        ("broadcast", RIGHT_ANSWER, "Spark ran SortMergeJoin, not BroadcastHashJoin"),
+    ] {
+        let runs = runs(&mut Home::new().zipf_join(strategy, on_query));
+        assert!(failure(&runs[0]).contains(cause), "{:?}", runs[0].reason);
+    }
+}
+
+#[test]
+fn a_crash_fails_its_cell_and_the_next_gets_a_new_spark() {
+    let home = Home::new();
+    let crash = "echo 'ERROR java.lang.OutOfMemoryError: Java heap space' >&2; exit 52";
+    let on_query = format!("if [[ $statement = *BROADCAST* ]]; then {crash}; fi; {RIGHT_ANSWER}");
+    let runs = runs(&mut home.zipf_join("broadcast,sort-merge", &on_query));
+    assert!(failure(&runs[0]).ends_with("OutOfMemoryError: Java heap space"));
+    assert_eq!((runs[1].status, home.launches(), home.has_scratch_left()), (Status::Ok, 2, false));
+}
+
+#[test]
+fn ctrl_c_ends_spark_and_removes_its_files() {
+    let home = Home::new();
+    let on_query = r#"echo $$ >"$SPARK_HOME/pid"; kill -INT $PPID; exec sleep 60"#;
+    let status = home.zipf_join("sort-merge", on_query).stdout(Stdio::null()).status().unwrap();
+    assert_eq!((status.code(), home.has_scratch_left()), (Some(130), false));
+    let probe =
+        Command::new("sh").args(["-c", &format!("kill -0 {}", home.0.read("pid"))]).output();
+    assert!(!probe.unwrap().status.success());
+}
+
+#[test]
+fn a_url_is_left_to_spark_and_its_text_stays_text() {
+    let home = Home::new();
+    let mut command = home.command(RIGHT_ANSWER);
+    command.args(["--left", "mock://a/it's;${x}", "--right", "mock://a/r.csv"]);
+    let run = &runs(command.env("COLUMN", "v; `w").arg("--strategy=sort-merge"))[0];
+    assert_eq!((run.reason.as_deref(), run.checked, run.left_rows), (None, false, 50_000));
+    assert!(run.notes.concat().contains("is not cached"));
+
+    let statements = home.0.read("statements");
+    assert!(statements.contains(r"USING parquet OPTIONS (path 'mock://a/it\'s\u003b$\u007bx}'"));
+    assert!(statements.contains("USING csv OPTIONS (path 'mock://a/r.csv'"));
+    assert!(statements.contains(r"IDENTIFIER('`v\u003b ``w`')") && !statements.contains("CACHE"));
+}
