@@ -66,7 +66,7 @@ fn hot_key_query(query: &Query, side: Side, rows: f64, share: f64) -> String {
     let texts = keys.iter().zip(&query.keys).map(|(name, key)| as_hex(name, &key.data_type));
     format!(
         "SELECT {} FROM {VIEW} WHERE rand(1) < {sampled:e} AND {} IS NOT NULL \
-         GROUP BY {} HAVING count(*) >= {:e} ORDER BY count(*) DESC",
+         GROUP BY {} HAVING count(*) >= {:e} ORDER BY ALL",
         Vec::from_iter(texts).join(", "),
         keys.join(" IS NOT NULL AND "),
         keys.join(", "),

@@ -127,7 +127,7 @@ fn measure(
     }
     let query = check::answer_query(&script.query);
     if warms_up {
-        session.warm_up(shape.query, &query)?;
+        session.warm_up(format!("{} {schemas:?}", shape.query), &query)?;
     }
     let (rows, mut run) = session.shell.measure(&query)?;
     check::drop_summing_stage(&mut run);
