@@ -44,7 +44,15 @@ pub fn of_stage(stage: &Stage, run: &Run, cluster: &Cluster) -> StageCost {
         _ => None,
     };
     let sorts = operator == Some(Operator::SortMergeJoin);
-    let tasks = stage.tasks.iter().map(|task| of_task(task, sorts, cluster)).collect();
+    let fetches = stage.tasks.iter().map(|task| remote_bytes(task, cluster));
+    let spills = stage.tasks.iter().map(|task| if sorts { disk_bytes(task, cluster) } else { 0.0 });
+    let network = shared_seconds(fetches.collect(), cluster.network_bytes_per_s, cluster);
+    let spill = shared_seconds(spills.collect(), cluster.disk_bytes_per_s, cluster);
+    let tasks = stage.tasks.iter().zip(network).zip(spill).map(|((task, network), spill)| {
+        let compute = task.median_seconds * cluster.scale;
+        Cost { compute, launch: cluster.task_launch_s, network, broadcast: 0.0, spill }
+    });
+    let tasks = tasks.collect();
     StageCost { tasks, afterwards, failure }
 }
 
@@ -57,20 +65,26 @@ fn memory_holder(stage: &Stage, run: &Run) -> Option<Operator> {
     holder.filter(|_| stage.kind == StageKind::Join)
 }
 
-fn of_task(task: &Task, sorts: bool, cluster: &Cluster) -> Cost {
-    let sharers = cluster.executor_cores as f64;
-    let remote_share = 1.0 - 1.0 / cluster.executors as f64;
-    let remote_bytes = task.shuffle_read_bytes as f64 * cluster.scale * remote_share;
-    let sorted_bytes = if sorts { task.memory_bytes as f64 * cluster.scale } else { 0.0 };
-    let spilled_bytes = (sorted_bytes - cluster.task_memory_bytes() as f64).max(0.0);
-    Cost {
-        compute: task.median_seconds * cluster.scale,
-        launch: cluster.task_launch_s,
-        network: remote_bytes * sharers / cluster.network_bytes_per_s,
-        broadcast: 0.0,
-        // Written once and read once.
-        spill: 2.0 * spilled_bytes * sharers / cluster.disk_bytes_per_s,
-    }
+/// The shuffle blocks that other executors hold.
+fn remote_bytes(task: &Task, cluster: &Cluster) -> f64 {
+    task.shuffle_read_bytes as f64 * cluster.scale * (1.0 - 1.0 / cluster.executors as f64)
+}
+
+/// What a sort cannot keep in memory is written once and read once.
+fn disk_bytes(task: &Task, cluster: &Cluster) -> f64 {
+    2.0 * (task.memory_bytes as f64 * cluster.scale - cluster.task_memory_bytes() as f64).max(0.0)
+}
+
+/// How long each task takes to move its `bytes` through a link or disk that its executor's cores
+/// share. Each of the other cores has an even part of the other tasks' bytes, so a straggler has
+/// the link to itself once they are done.
+fn shared_seconds(bytes: Vec<f64>, bytes_per_s: f64, cluster: &Cluster) -> Vec<f64> {
+    let total: f64 = bytes.iter().sum();
+    let seconds = |own: f64| {
+        let per_other_core = (total - own) / (cluster.cores() - 1).max(1) as f64;
+        (own + (cluster.executor_cores - 1) as f64 * per_other_core.min(own)) / bytes_per_s
+    };
+    bytes.into_iter().map(seconds).collect()
 }
 
 /// Executors fetch a broadcast from each other, so the number that hold it doubles each round.

@@ -26,9 +26,9 @@ pub struct Cluster {
     pub max_broadcast_bytes: u64,
     /// How long a core is held to send it a task and take back the result.
     pub task_launch_s: f64,
-    /// One executor's link, shared evenly by its cores.
+    /// One executor's link, which its cores share.
     pub network_bytes_per_s: f64,
-    /// One executor's disk, shared evenly by its cores.
+    /// One executor's disk, which its cores share.
     pub disk_bytes_per_s: f64,
 }
 

@@ -60,12 +60,27 @@ fn charges_follow_their_settings_and_add_up() {
         ..Cluster::new(4, 2)
     };
     let sorted = project(&one_task(StageKind::Join, "SortMergeJoin", GIB), &cluster);
-    let charges = Charges { launch_s: 0.5, network_s: 15.0, broadcast_s: 0.0, spill_s: 40.0 };
-    assert_eq!((sorted.compute_seconds, sorted.charges, sorted.seconds), (10.0, charges, 65.5));
+    let charges = Charges { launch_s: 0.5, network_s: 7.5, broadcast_s: 0.0, spill_s: 20.0 };
+    assert_eq!((sorted.compute_seconds, sorted.charges, sorted.seconds), (10.0, charges, 38.0));
     assert_eq!((sorted.stages[0].spilling_tasks, sorted.failure), (1, None));
 
     let broadcast = project(&one_task(StageKind::Broadcast, "BroadcastHashJoin", GIB), &cluster);
     assert_eq!(broadcast.charges.broadcast_s, 20.0);
+}
+
+#[test]
+fn a_straggler_shares_its_link_only_while_other_tasks_read() {
+    let network_s = |gibs: [u64; 4]| {
+        let mut stage = stage(0, &[], &[0.0; 4]);
+        stage
+            .tasks
+            .iter_mut()
+            .zip(gibs)
+            .for_each(|(task, gib)| task.shuffle_read_bytes = gib * GIB);
+        let cluster = Cluster { network_bytes_per_s: GIB as f64, ..Cluster::new(2, 2) };
+        project(&Run { stages: vec![stage], ..Run::default() }, &cluster).charges.network_s.round()
+    };
+    assert_eq!([network_s([2; 4]), network_s([100, 2, 2, 2])], [2.0, 51.0]);
 }
 
 #[test]
