@@ -19,5 +19,3 @@ pub use strategy::{NotApplicable, Options, SaltRecipe, Strategy};
 pub use tree::{
     Adaptivity, Branch, Distribution, HotKeys, Input, Join, KeyFilter, Plan, Salting, Step,
 };
-
-pub use crate::spark::type_name;

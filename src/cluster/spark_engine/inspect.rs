@@ -9,8 +9,8 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 
 use super::{Spark, SparkFiles};
 use crate::cluster::sql::identifier;
-use crate::plan::{HotKeys, Query, type_name};
-use crate::spark::Side;
+use crate::plan::{HotKeys, Query};
+use crate::spark::{Side, type_name};
 
 const VIEW: &str = "joinlab_inspected";
 /// Sees a key with a thousandth of the rows about a hundred times.

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::alias;
 use super::text::{identifier, literal, needs_escapes, qualified};
-use crate::plan::{ColumnRef, Distribution, HotKeys, Input, KeyFilter, Query, Step, type_name};
-use crate::spark::Side;
+use crate::plan::{ColumnRef, Distribution, HotKeys, Input, KeyFilter, Query, Step};
+use crate::spark::{Side, type_name};
 
 /// Holds a whole row beside helper columns, which `*` would otherwise return too.
 const WHOLE_ROW: &str = "whole_row";

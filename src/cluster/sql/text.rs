@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_cast::display::array_value_to_string;
 use arrow_schema::DataType;
 
-use crate::plan::type_name;
+use crate::spark::type_name;
 
 /// Words that Spark, under one setting or another, does not take for a column's name.
 const KEYWORDS: &str = "all and anti any as authorization between both by call case cast check \
