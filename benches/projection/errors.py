@@ -16,25 +16,25 @@ def cell(run: Run) -> tuple[str, str, str]:
     return run["engine"], run["scenario"], run["strategy"]
 
 
-def errors(runs: list[Run], engine: str, cores: int) -> list[float]:
-    """Compute alone: the charges are for what one machine does not pay."""
+def error(runs: list[Run], replayed: list[Run], figure: str) -> str:
+    """The median size of the error in the projections' `figure`, and its range."""
     measured = {cell(run): median(run["seconds"]) for run in runs if run["cores"] == 2}
-    replayed = [run for run in runs if (run["engine"], run["cores"]) == (engine, cores)]
-    return [run["projection"]["compute_seconds"] / measured[cell(run)] - 1 for run in replayed]
+    errors = [run["projection"][figure] / measured[cell(run)] - 1 for run in replayed]
+    return f"{median(map(abs, errors)):.1%} ({min(errors):+.0%} to {max(errors):+.0%})"
 
 
 def main() -> None:
-    print("| Engine | Fact rows | Tasks from | Cells | Median error | Range |")
-    print("|---|--:|---|--:|--:|---|")
+    print("| Engine | Fact rows | Tasks measured on | Compute alone | With the launch charge |")
+    print("|---|--:|---|---|---|")
     for folder in sys.argv[1:]:
         runs: list[Run] = json.loads(Path(folder, "runs.json").read_text())["runs"]
-        for engine in sorted({run["engine"] for run in runs}):
-            for cores, source in [(2, "2 cores"), (1, "1 core")]:
-                found = errors(runs, engine, cores)
-                print(
-                    f"| {engine} | {runs[0]['left_rows']:,} | {source} | {len(found)}",
-                    f"| {median(map(abs, found)):.1%} | {min(found):+.1%} to {max(found):+.1%} |",
-                )
+        for engine, cores in sorted({(run["engine"], run["cores"]) for run in runs}):
+            replayed = [run for run in runs if (run["engine"], run["cores"]) == (engine, cores)]
+            compute = error(runs, replayed, "compute_seconds")
+            # Spark pays to launch a task even on one machine; the native engine does not.
+            charged = error(runs, replayed, "seconds") if engine == "spark" else "-"
+            source = "1 core" if cores == 1 else "2 cores"
+            print(f"| {engine} | {runs[0]['left_rows']:,} | {source} | {compute} | {charged} |")
 
 
 if __name__ == "__main__":
