@@ -12,6 +12,7 @@ mod import;
 mod join;
 mod measure;
 mod record;
+mod report;
 mod run;
 mod settings;
 mod situation;
@@ -36,6 +37,7 @@ enum Command {
     Generate(generate::Args),
     Import(import::Args),
     Costs(costs::Args),
+    Report(report::Args),
     Env(env::Args),
     Completions(completions::Args),
 }
@@ -50,6 +52,7 @@ pub fn main() -> ExitCode {
         Command::Generate(args) => generate::run(args),
         Command::Import(args) => import::run(args),
         Command::Costs(args) => costs::run(args),
+        Command::Report(args) => report::run(args),
         Command::Env(args) => env::run(args),
         Command::Completions(args) => completions::run(args),
     }))

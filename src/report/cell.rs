@@ -4,7 +4,9 @@ use std::fmt;
 
 use super::group::{distinct_count, group_by};
 use super::names::{engine_name, series_name, strategy_name, table_sizes, workload_name};
-use crate::results::{Estimate, ProjectedStage, Projection, Run, Source, StageKind, Straggler};
+use crate::results::{
+    Estimate, Machine, ProjectedStage, Projection, Run, Source, StageKind, Straggler,
+};
 use crate::wording::{self, counted, number};
 
 #[derive(Clone, Debug)]
@@ -28,7 +30,8 @@ pub struct Platform {
     pub cluster: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Basis {
     Measured,
     Projected,
@@ -91,8 +94,32 @@ impl<'a> Cell<'a> {
 
     /// Whether its input was cut for a cluster, and so is no fair sample of this machine.
     pub fn is_sliced_for_cluster(&self) -> bool {
-        let slices = self.run.conf.get("spark.default.parallelism");
-        self.run.projection.as_ref().is_some_and(|it| slices == Some(&it.cores().to_string()))
+        self.run.projection.is_some() && self.run.conf.contains_key("spark.default.parallelism")
+    }
+
+    /// Whether its workers shared the machine's CPUs.
+    pub fn is_oversubscribed(&self, machine: &Machine) -> bool {
+        machine.is_oversubscribed_by(self.run.cores)
+    }
+
+    pub fn has_tasks(&self) -> bool {
+        self.run.tasks().next().is_some()
+    }
+
+    /// The table sizes, unless the workload's name already has them.
+    pub fn sizes(&self) -> Option<String> {
+        table_sizes(self.run).filter(|sizes| !self.workload.contains(sizes))
+    }
+
+    /// The workload's name, for a list that spans several grids.
+    pub fn workload_in_grid(&self) -> String {
+        let grid = self.run.grid.iter().map(|grid| format!("{grid}: "));
+        grid.chain([self.workload.clone()]).collect()
+    }
+
+    /// `10M × 1M rows; native, 2 cores`.
+    pub fn conditions(&self) -> String {
+        Vec::from_iter(self.sizes().into_iter().chain([self.platform.to_string()])).join("; ")
     }
 
     /// Cells that agree in this did one job in one place, and are ranked against each other.

@@ -38,8 +38,8 @@ struct Row {
     reason: String,
 }
 
-pub fn summary<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Result<String> {
-    write(runs.into_iter().map(row))
+pub fn summary(runs: &[Run]) -> Result<String> {
+    write(runs.iter().map(row))
 }
 
 pub fn write(rows: impl IntoIterator<Item = impl Serialize>) -> Result<String> {

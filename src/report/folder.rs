@@ -7,7 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
+use super::document::Document;
+use super::svg::Medium;
+use super::{csv, html, markdown, outline};
 use crate::results::{RESULTS_FILE, Results, write_whole};
+
+const PAGE: &str = "index.html";
+const MARKDOWN: &str = "summary.md";
+const CSV: &str = "summary.csv";
 
 /// Creates `folder` if need be, and refuses one in which a report could replace a file.
 pub fn claim_folder(folder: &Path) -> Result<()> {
@@ -15,8 +22,7 @@ pub fn claim_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).with_context(cannot)?;
     for entry in fs::read_dir(folder).with_context(cannot)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        let written = [RESULTS_FILE, "index.html", "summary.md", "summary.csv"];
-        if written.contains(&name.as_str()) || name.ends_with(".svg") {
+        if [RESULTS_FILE, PAGE, MARKDOWN, CSV].contains(&name.as_str()) || name.ends_with(".svg") {
             bail!("{} already holds {name}: choose another folder", folder.display());
         }
     }
@@ -42,10 +48,19 @@ pub fn new_folder(parent: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Saves `results` and their summary in a claimed folder, and returns the summary's path.
+/// Saves `results` and their report in a claimed folder, and returns the page's path.
 pub fn write_folder(results: &Results, folder: &Path) -> Result<PathBuf> {
     results.save(folder)?;
-    let summary = folder.join("summary.csv");
-    write_whole(&summary, super::csv::summary(&results.runs)?.as_bytes())?;
-    Ok(summary)
+    publish(&outline::of(results), &csv::summary(&results.runs)?, folder)
+}
+
+pub(super) fn publish(document: &Document, csv: &str, folder: &Path) -> Result<PathBuf> {
+    let write = |name: &str, text: &str| write_whole(&folder.join(name), text.as_bytes());
+    for (name, chart) in document.chart_files() {
+        write(&name, &chart.figure.render(Medium::File)?)?;
+    }
+    write(CSV, csv)?;
+    write(MARKDOWN, &markdown::summary(document))?;
+    write(PAGE, &html::page(document)?)?;
+    Ok(folder.join(PAGE))
 }

@@ -19,6 +19,11 @@ pub fn filtered<T: Copy>(items: &[T], keep: impl Fn(T) -> bool) -> Vec<T> {
     items.iter().copied().filter(|&item| keep(item)).collect()
 }
 
+/// The different keys, in the order of their first appearance.
+pub fn distinct<T: Copy, K: Eq + Hash>(items: &[T], key: impl Fn(T) -> K) -> Vec<K> {
+    group_by(items, &key).iter().map(|group| key(group[0])).collect()
+}
+
 pub fn distinct_count<T: Copy, K: Eq + Hash>(items: &[T], key: impl Fn(T) -> K) -> usize {
     group_by(items, key).len()
 }

@@ -1,12 +1,31 @@
 //! Tables, charts and pages, drawn from results alone.
+//!
+//! Runs become `cell`s, which `ranking` orders. From those, `outline` (or `compare`, for several
+//! results) gathers `findings`, `charts` and tables into a `document`, which `html` and `markdown`
+//! write out. `svg` draws, and knows nothing of runs.
 
+mod caveats;
 mod cell;
+mod charts;
+mod compare;
 mod csv;
+mod document;
+mod explorer;
+mod findings;
 mod folder;
 mod group;
+mod html;
+mod markdown;
 mod names;
+mod outline;
+mod peers;
+mod provenance;
 mod ranking;
+mod rules;
+mod speedup;
+mod svg;
 pub mod terminal;
 mod winners;
 
+pub use compare::{Labelled, write_comparison};
 pub use folder::{claim_folder, new_folder, write_folder};

@@ -18,7 +18,7 @@ pub struct RankingPair<'a> {
 }
 
 /// A ranking for each workload on each platform.
-pub fn rankings<'a>(cells: &[&'a Cell<'a>]) -> Vec<Ranking<'a>> {
+fn rankings<'a>(cells: &[&'a Cell<'a>]) -> Vec<Ranking<'a>> {
     let contests = group_by(cells, Cell::contest);
     contests.iter().filter_map(|contest| Ranking::of(contest)).collect()
 }
@@ -40,7 +40,12 @@ pub fn widest<'a>(cells: &[&'a Cell<'a>]) -> Vec<Ranking<'a>> {
     jobs.iter().map(Vec::as_slice).filter_map(widest).collect()
 }
 
-pub fn projected<'a>(cells: &[&'a Cell<'a>]) -> Vec<Ranking<'a>> {
+/// The rankings that a summary shows: the widest on this machine, then the projected.
+pub fn headline<'a>(cells: &[&'a Cell<'a>]) -> Vec<Ranking<'a>> {
+    widest(cells).into_iter().chain(projected(cells)).collect()
+}
+
+fn projected<'a>(cells: &[&'a Cell<'a>]) -> Vec<Ranking<'a>> {
     rankings(&filtered(cells, |cell| cell.projection().is_some()))
 }
 
@@ -48,9 +53,8 @@ pub fn fastest<'a>(cells: &[&'a Cell<'a>]) -> Option<&'a Cell<'a>> {
     cells.iter().copied().min_by(|a, b| a.time.median.total_cmp(&b.time.median))
 }
 
-pub fn geometric_mean(ratios: impl IntoIterator<Item = Estimate>) -> f64 {
-    let logs = Vec::from_iter(ratios.into_iter().map(|ratio| ratio.median.ln()));
-    (logs.iter().sum::<f64>() / logs.len() as f64).exp()
+pub fn geometric_mean(ratios: &[Estimate]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.median.ln()).sum::<f64>() / ratios.len() as f64).exp()
 }
 
 impl<'a> Ranking<'a> {
@@ -79,9 +83,11 @@ impl<'a> Ranking<'a> {
         self.cells.iter().position(|cell| cell.series == series)
     }
 
-    fn beats(&self, series: &str, other: &str) -> bool {
+    /// How many times as fast `series` is as `other`, if it really is faster.
+    pub fn lead(&self, series: &str, other: &str) -> Option<f64> {
         let time = |series| self.position(series).map(|at| self.cells[at].time);
-        time(series).zip(time(other)).is_some_and(|(time, other)| time.is_below(other))
+        let (time, other) = time(series).zip(time(other))?;
+        time.is_below(other).then(|| other.median / time.median)
     }
 }
 
@@ -118,6 +124,6 @@ impl<'a> RankingPair<'a> {
     pub fn reversals(&self) -> Vec<(&'a str, &'a str)> {
         let series = || self.first.cells.iter().map(|cell| cell.series.as_str());
         let pairs = series().flat_map(|a| series().map(move |b| (a, b)));
-        pairs.filter(|(a, b)| self.first.beats(a, b) && self.second.beats(b, a)).collect()
+        pairs.filter(|(a, b)| self.first.lead(a, b).and(self.second.lead(b, a)).is_some()).collect()
     }
 }

@@ -6,9 +6,8 @@ use crate::wording::{NONE, Table, factor, time};
 
 /// A row for each workload on the most cores it ran on, and for each projection.
 pub fn table(cells: &[&Cell]) -> Table {
-    let rankings = ranking::widest(cells).into_iter().chain(ranking::projected(cells));
     let header = ["Scenario", "Where", "Fastest", "Partitions", "Time", "Next", "Slower by"];
-    Table::new(header, rankings.map(row)).compact()
+    Table::new(header, ranking::headline(cells).into_iter().map(row)).compact()
 }
 
 fn row(ranking: Ranking) -> [String; 7] {

@@ -51,11 +51,14 @@ impl Estimate {
     /// Whether `self` is smaller by more than noise could explain.
     pub fn is_below(self, other: Estimate) -> bool {
         let ratio = other.over(self);
-        let margin = match ratio.samples {
-            ENOUGH_SAMPLES.. => SMALLEST_DIFFERENCE,
-            _ => SMALLEST_DIFFERENCE_UNSAMPLED,
-        };
+        let margin =
+            if ratio.has_spread() { SMALLEST_DIFFERENCE } else { SMALLEST_DIFFERENCE_UNSAMPLED };
         ratio.low > 1.0 && ratio.median > 1.0 + margin
+    }
+
+    /// Whether there are enough samples for the interval to say anything about the noise.
+    pub fn has_spread(self) -> bool {
+        self.samples >= ENOUGH_SAMPLES
     }
 
     /// The interval's width as a share of the median.

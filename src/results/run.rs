@@ -129,6 +129,12 @@ impl Run {
         self.stages.iter().flat_map(|stage| &stage.tasks)
     }
 
+    /// Keeps the times, measured and projected, and forgets the stages behind them.
+    pub fn drop_tasks(&mut self) {
+        self.stages.clear();
+        self.projection.iter_mut().for_each(|projection| projection.stages.clear());
+    }
+
     pub fn shuffle_bytes(&self) -> u64 {
         self.tasks().map(|task| task.shuffle_write_bytes).sum()
     }

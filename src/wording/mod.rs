@@ -68,6 +68,14 @@ pub fn straggler(task: Straggler) -> String {
     }
 }
 
+/// `1.2× to 3×`, from the least of `values` to the most. `None` if there are none.
+pub fn span(values: impl IntoIterator<Item = f64>, show: fn(f64) -> String) -> Option<String> {
+    let ends = values.into_iter().map(|value| (value, value));
+    let (least, most) = ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+    let (least, most) = (show(least), show(most));
+    Some(if least == most { least } else { format!("{least} to {most}") })
+}
+
 pub fn percent(share: f64) -> String {
     if share.is_finite() { format!("{:.0}%", share * 100.0) } else { "-".to_owned() }
 }

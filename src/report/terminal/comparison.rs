@@ -1,6 +1,7 @@
 //! Several runs, a row each.
 
-use super::{lines, mishap};
+use super::{items, lines};
+use crate::report::caveats::missing;
 use crate::report::cell::{Cell, cells_of};
 use crate::report::group::group_by;
 use crate::results::Run;
@@ -29,7 +30,7 @@ pub fn comparison(runs: &[Run]) -> String {
         let table = Table::new(header, cells.iter().map(|cell| row(cell, cells[0]))).compact();
         lines([format!("{}: {}", cells[0].workload, cells[0].platform)]) + &table.to_string()
     });
-    Vec::from_iter(tables).join("\n") + &lines(runs.iter().filter_map(mishap))
+    Vec::from_iter(tables).join("\n") + &items(&missing(runs))
 }
 
 fn row(cell: &Cell, best: &Cell) -> [String; 11] {

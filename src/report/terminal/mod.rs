@@ -6,29 +6,29 @@ mod stages;
 pub use comparison::comparison;
 pub use stages::stages;
 
+use super::caveats;
 use super::cell::cells_of;
+use super::document::Item;
 use super::group::group_by;
-use super::names::run_name;
-use crate::results::{Results, Run};
+use crate::results::Results;
 use crate::wording::printable;
 
-/// Who wins each scenario, and the cells that have no time.
+/// Who wins each scenario, the cells that have no time, and those that are noisy.
 pub fn winners(results: &Results) -> String {
     let cells = cells_of(&results.runs);
-    let grids = group_by(&Vec::from_iter(&cells), |cell| &cell.run.grid);
+    let cells = Vec::from_iter(&cells);
+    let grids = group_by(&cells, |cell| &cell.run.grid);
     let tables = grids
         .iter()
         .map(|cells| lines(cells[0].run.grid.clone()) + &super::winners::table(cells).to_string());
-    Vec::from_iter(tables).join("\n") + &lines(results.runs.iter().filter_map(mishap))
+    let mut remarks = super::rules::findings(&cells);
+    remarks.extend(caveats::missing(&results.runs));
+    remarks.extend(caveats::noise(&cells));
+    Vec::from_iter(tables).join("\n") + &items(&remarks)
 }
 
-/// Why a run has no time, here or on its cluster.
-fn mishap(run: &Run) -> Option<String> {
-    match (&run.reason, run.projection.as_ref().and_then(|it| it.failure.as_ref())) {
-        (Some(reason), _) => Some(format!("{}: {}: {reason}", run_name(run), run.status)),
-        (_, Some(why)) => Some(format!("{} would fail on the cluster: {why}", run_name(run))),
-        _ => None,
-    }
+pub(super) fn items(items: &[Item]) -> String {
+    lines(items.iter().map(|Item { topic, text }| format!("{topic}: {text}")))
 }
 
 fn lines(lines: impl IntoIterator<Item = String>) -> String {

@@ -1,0 +1,113 @@
+//! `joinlab report`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::cluster::ClusterArgs;
+use super::console::{print, print_json, tell, warn};
+use super::settings::ConfArgs;
+use crate::cluster::{Cluster, project};
+use crate::report::{self, Labelled, terminal};
+use crate::results::{Results, Run};
+
+const EXAMPLES: &str = "Examples:
+  joinlab report results/before results/after --out results/change
+  joinlab report results/reference --cluster 8x4 --scale 100 --out results/projected";
+
+/// Draw the charts of saved results; several are compared
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Results folders, or their runs.json. Others are compared with the first
+    #[arg(required = true)]
+    results: Vec<PathBuf>,
+    /// The folder for the report, which may be that of the same results [default: a new one under
+    /// results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Make one set of results out of several from one machine, instead of comparing them
+    #[arg(long)]
+    merge: bool,
+    /// Leave out the tasks of these grids' runs, which are most of a file's size
+    #[arg(long, value_name = "GRID,...", value_delimiter = ',')]
+    drop_tasks: Vec<String>,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(flatten)]
+    conf: ConfArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut all = args.load()?;
+    let first = all.remove(0);
+    if all.is_empty() { args.report(&first) } else { args.compare(first, all) }
+}
+
+impl Args {
+    /// Never empty.
+    fn load(&self) -> Result<Vec<Results>> {
+        let mut all: Vec<Results> = Vec::new();
+        for path in &self.results {
+            let results = Results::load(path)?;
+            match all.first_mut() {
+                Some(first) if self.merge => first.merge(results)?,
+                _ => all.push(results),
+            }
+        }
+        if let Some(cluster) = self.cluster.cluster(&self.conf.conf()?) {
+            all.iter_mut().try_for_each(|results| project_onto(&cluster, &mut results.runs))?;
+        }
+        for grid in &self.drop_tasks {
+            let runs = all.iter_mut().flat_map(|results| &mut results.runs);
+            let runs = Vec::from_iter(runs.filter(|run| run.grid.as_ref() == Some(grid)));
+            ensure!(!runs.is_empty(), "--drop-tasks: no run belongs to a grid named `{grid}`");
+            runs.into_iter().for_each(Run::drop_tasks);
+        }
+        Ok(all)
+    }
+
+    fn report(&self, results: &Results) -> Result<()> {
+        let holds_them = |folder: &PathBuf| Results::load(folder).is_ok_and(|it| it == *results);
+        let folder = self.out.clone().filter(holds_them).map_or_else(|| self.new_folder(), Ok)?;
+        let charts = format!("Charts: {}", report::write_folder(results, &folder)?.display());
+        if self.json {
+            tell(charts);
+            return print_json(results);
+        }
+        print(format_args!("{}\n{charts}", terminal::winners(results)))
+    }
+
+    fn compare(&self, base: Results, others: Vec<Results>) -> Result<()> {
+        ensure!(!self.json, "--json prints one set of results: give one, or add --merge");
+        let all = [base].into_iter().chain(others).zip(&self.results).enumerate();
+        let all = Vec::from_iter(all.map(|(at, (results, path))| Labelled::new(at, path, results)));
+        let (findings, page) = report::write_comparison(&all[0], &all[1..], &self.new_folder()?)?;
+        print(format_args!("{findings}\nCharts: {}", page.display()))
+    }
+
+    fn new_folder(&self) -> Result<PathBuf> {
+        match &self.out {
+            Some(folder) => report::claim_folder(folder).map(|()| folder.clone()),
+            None => report::new_folder(Path::new("results")),
+        }
+    }
+}
+
+/// Projects the runs that could keep `cluster` busy, and leaves the others without a projection.
+fn project_onto(cluster: &Cluster, runs: &mut [Run]) -> Result<()> {
+    for run in runs.iter_mut() {
+        let is_fit = run.time().is_some() && cluster.has_enough_tasks(run);
+        run.projection = is_fit.then(|| project(run, cluster));
+    }
+    let unfit = runs.iter().filter(|run| run.projection.is_none()).count();
+    let cause = format!("too few tasks for the {} cores of {cluster}", cluster.cores());
+    ensure!(unfit < runs.len(), "every run has {cause}: measure again with --cluster {cluster}");
+    if unfit > 0 {
+        warn(format_args!("{unfit} of {} runs have {cause}, and are not projected", runs.len()));
+    }
+    Ok(())
+}

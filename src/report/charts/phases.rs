@@ -1,0 +1,64 @@
+//! Where the time goes.
+
+use super::frame::{figure, look, panel};
+use crate::report::cell::Cell;
+use crate::report::group::filtered;
+use crate::report::svg::{Bar, Bars, Figure, Key, NEUTRAL, Paint, Segment};
+use crate::results::{Phases, Results, Run};
+use crate::spark::show_bytes;
+use crate::wording::{percent, seconds};
+
+/// From Paul Tol's muted scheme, so that no phase wears a strategy's colour.
+const PHASES: [(&str, Paint); 6] = [
+    ("shuffle", Paint::Solid("#7a6fc0")),
+    ("sort", Paint::Solid("#ddcc77")),
+    ("build", Paint::Solid("#aa4466")),
+    ("probe or merge", Paint::Solid("#88ccc0")),
+    ("other work", Paint::Solid(NEUTRAL)),
+    ("idle", Paint::Outline(NEUTRAL)),
+];
+
+/// A panel for each list of cells, which are of one workload on one platform.
+pub fn phases(contests: &[Vec<&Cell>], results: &Results) -> Figure {
+    let contests = contests.iter().map(|cells| filtered(cells, Cell::has_tasks));
+    let contests = Vec::from_iter(contests.filter(|cells| !cells.is_empty()));
+    let panels =
+        contests.iter().map(|it| panel(it[0], Bars(it.iter().map(|it| bar(it)).collect())));
+    let subtitle = "The median run's time, divided by what the average core was doing. A core is \
+                    idle while it waits for a long task, or for a broadcast table to be built.";
+    Figure {
+        legend: PHASES.map(|(name, paint)| (Key::Area(paint), name.to_owned())).to_vec(),
+        panels: panels.collect(),
+        ..figure("Where the time goes", subtitle, &contests.concat(), results)
+    }
+}
+
+fn bar(cell: &Cell) -> Bar {
+    let total = cell.time.median;
+    let segments = PHASES.iter().zip(seconds_per_core(cell.run, total));
+    let segments = segments.map(|(&(name, paint), length)| {
+        let tip = format!("{name}: {}, {}", seconds(length), percent(length / total));
+        Segment { length, paint, tip }
+    });
+    let [shuffled, memory] = [cell.run.shuffle_bytes(), cell.run.peak_memory_bytes].map(show_bytes);
+    Bar {
+        look: look(cell),
+        label: cell.series.clone(),
+        value: seconds(total),
+        segments: segments.collect(),
+        interval: None,
+        note: format!("shuffle {shuffled} · peak memory {memory}"),
+    }
+}
+
+/// In the order of [`PHASES`].
+fn seconds_per_core(run: &Run, total: f64) -> [f64; 6] {
+    let sum = |phase: fn(Phases) -> f64| run.tasks().map(|task| phase(task.phases)).sum::<f64>();
+    let driver: f64 = run.stages.iter().map(|stage| stage.driver_seconds).sum();
+    let (shuffle, sort) = (sum(|it| it.shuffle_s), sum(|it| it.sort_s));
+    let (build, probe) = (sum(|it| it.build_s) + driver, sum(|it| it.probe_s));
+    let busy = run.tasks().map(|task| task.seconds).sum::<f64>() + driver;
+    let cores = run.cores.max(1) as f64;
+    let (other, idle) = (busy - shuffle - sort - build - probe, total * cores - busy);
+    [shuffle, sort, build, probe, other, idle].map(|time| time.max(0.0) / cores)
+}

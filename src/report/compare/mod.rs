@@ -1,0 +1,175 @@
+//! Several sets of results, each set against the first.
+
+mod change;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use change::{Change, Matching, changes};
+
+use super::cell::{Cell, cells_of};
+use super::document::{Block, Document, Item, Section};
+use super::group::{distinct, filtered, group_by};
+use super::names::strategy_name;
+use super::ranking::geometric_mean;
+use super::svg::{Figure, Key, Look, Panel, RatioRow, Ratios};
+use super::{caveats, charts, csv, folder, provenance, terminal, winners};
+use crate::results::{RESULTS_FILE, Results};
+use crate::wording::{Table, counted, factor, ratio, time};
+
+/// Results, and what a reader knows them by.
+pub struct Labelled {
+    label: String,
+    results: Results,
+}
+
+impl Labelled {
+    /// `B (after)` for the second results, read from `after/runs.json`. The rest of a path could
+    /// name its user.
+    pub fn new(index: usize, path: &Path, results: Results) -> Self {
+        let letter = ('A'..='Z').nth(index).map_or((index + 1).to_string(), String::from);
+        let name = path.iter().rfind(|&part| part != RESULTS_FILE);
+        let name = name.map(|name| format!(" ({})", name.display())).unwrap_or_default();
+        Labelled { label: letter + &name, results }
+    }
+}
+
+/// What one set of results changes against the first.
+struct Rival<'a> {
+    labelled: &'a Labelled,
+    matching: Matching,
+    changes: Vec<Change<'a>>,
+}
+
+/// Writes the comparison into a claimed folder. Returns its findings, and the page's path.
+pub fn write_comparison(
+    base: &Labelled,
+    others: &[Labelled],
+    folder: &Path,
+) -> Result<(String, PathBuf)> {
+    let all = Vec::from_iter([base].into_iter().chain(others));
+    let cells = Vec::from_iter(all.iter().map(|labelled| cells_of(&labelled.results.runs)));
+    let cells = Vec::from_iter(cells.iter().map(Vec::from_iter));
+    let rivals = others.iter().zip(&cells[1..]).flat_map(|(labelled, theirs)| {
+        let matched = changes(&cells[0], theirs).into_iter();
+        matched.map(|(matching, changes)| Rival { labelled, matching, changes })
+    });
+    let rivals = Vec::from_iter(rivals);
+    let findings = Vec::from_iter(rivals.iter().map(|rival| rival.finding(base)));
+    let told = terminal::items(&findings);
+
+    let mut sections = vec![Section::new("Findings", [Block::List(findings)])];
+    sections.extend(rivals.iter().map(|rival| rival.section(base)));
+    sections.extend(all.iter().zip(&cells).map(|(labelled, cells)| about(labelled, cells)));
+    let document = Document {
+        title: "Results, compared",
+        subtitle: format!("Each time is divided by that of the same cell in {}.", base.label),
+        sections: sections.into_iter().flatten().collect(),
+    };
+    let rows = rivals.iter().flat_map(|rival| {
+        rival
+            .changes
+            .iter()
+            .map(|change| change.row(&base.label, &rival.labelled.label, rival.matching))
+    });
+    Ok((told, folder::publish(&document, &csv::write(rows)?, folder)?))
+}
+
+fn about(labelled: &Labelled, cells: &[&Cell]) -> Option<Section> {
+    let Labelled { label, results } = labelled;
+    let blocks = [Block::Table(winners::table(cells)), Block::List(caveats::all(cells, results))];
+    Section::new(label, blocks.into_iter().chain(provenance::blocks(results)))
+}
+
+impl Rival<'_> {
+    fn title(&self, base: &Labelled) -> String {
+        format!("{} against {}, {}", self.labelled.label, base.label, self.matching)
+    }
+
+    fn finding(&self, base: &Labelled) -> Item {
+        let changes = Vec::from_iter(&self.changes);
+        if changes.is_empty() {
+            let text = "no cell has the same tables, engine and strategy in both. To chart them \
+                        together, use --merge.";
+            return Item::new(self.title(base), text);
+        }
+        let [faster, slower] =
+            [Change::is_faster, Change::is_slower].map(|is| filtered(&changes, is));
+        let mut text = format!(
+            "{} the time (geometric mean). Of {}: {} faster, {} slower, {} within the noise.",
+            factor(geometric_mean(&Vec::from_iter(changes.iter().map(|it| it.ratio())))),
+            counted(changes.len(), "cell"),
+            faster.len(),
+            slower.len(),
+            changes.len() - faster.len() - slower.len(),
+        );
+        let by_ratio = |a: &&Change, b: &&Change| a.ratio().median.total_cmp(&b.ratio().median);
+        let extremes = [
+            ("gain", faster.into_iter().min_by(by_ratio)),
+            ("loss", slower.into_iter().max_by(by_ratio)),
+        ];
+        for (kind, change) in extremes {
+            text.extend(change.map(|it| {
+                format!(
+                    " The largest {kind} is on {}, {}: {}.",
+                    it.after.workload,
+                    it.setting(),
+                    ratio(it.ratio())
+                )
+            }));
+        }
+        if changes.iter().any(|change| change.tables_differ()) {
+            text += " Some tables of the same name and size hold different rows.";
+        }
+        Item::new(self.title(base), text)
+    }
+
+    fn section(&self, base: &Labelled) -> Option<Section> {
+        let rows = self.changes.iter().map(|change| {
+            let [before, after] = [change.before, change.after].map(|cell| time(cell.time));
+            let (workload, verdict) =
+                (change.after.workload_in_grid(), change.verdict().to_owned());
+            [workload, change.setting(), before, after, ratio(change.ratio()), verdict]
+        });
+        let header =
+            ["Scenario", "Cell", &base.label, &self.labelled.label, "Ratio", "Real difference"];
+        let charts = charts::named(None, [("comparison", self.chart(base))]).into_iter();
+        let table = Block::Table(Table::new(header, rows));
+        Section::new(&self.title(base), charts.map(Block::Chart).chain([table]))
+    }
+
+    fn chart(&self, base: &Labelled) -> Figure {
+        let row = |change: &&Change| {
+            let tip = format!("{}\n{}", change.before.summary(), change.after.summary());
+            RatioRow {
+                label: change.setting(),
+                value: format!("{} {}", change.verdict(), factor(change.ratio().median))
+                    .trim()
+                    .to_owned(),
+                marks: vec![(charts::look(change.after), change.ratio(), tip)],
+            }
+        };
+        let workloads = group_by(&Vec::from_iter(&self.changes), |it| it.after.workload_in_grid());
+        let panels = workloads.iter().map(|changes| {
+            let axis_title = "ratio of times; left of 1× is faster".to_owned();
+            let plot = Ratios { rows: changes.iter().map(row).collect(), axis_title };
+            Panel::new(&changes[0].after.workload_in_grid(), "", plot)
+        });
+        let cells = Vec::from_iter(self.changes.iter().map(|change| change.after));
+        let strategies = distinct(&cells, |cell| strategy_name(cell.run)).into_iter();
+        let subtitle =
+            format!("{}. Only real differences are called faster or slower.", self.title(base));
+        let figure = charts::figure("What changed", &subtitle, &cells, &self.labelled.results);
+        let machine = provenance::machine(&base.results.machine);
+        Figure {
+            legend: strategies.map(|name| (Key::Marker(Look::of(&name)), name)).collect(),
+            panels: panels.collect(),
+            columns: 1,
+            footnote: format!(
+                "{}: {machine}. {}: {}",
+                base.label, self.labelled.label, figure.footnote
+            ),
+            ..figure
+        }
+    }
+}

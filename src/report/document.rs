@@ -1,0 +1,81 @@
+//! A report's content, apart from the form that it is written in.
+
+use super::charts::Chart;
+use crate::wording::Table;
+
+pub struct Document {
+    pub title: &'static str,
+    pub subtitle: String,
+    pub sections: Vec<Section>,
+}
+
+pub struct Section {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+pub enum Block {
+    Heading(String),
+    Text(String),
+    List(Vec<Item>),
+    Table(Table),
+    /// A long table under a caption. The page folds it away, and the summary leaves it out.
+    Appendix(&'static str, Table),
+    Chart(Chart),
+    /// Views that the page shows one at a time, and the charts of some that get files too.
+    Explorer(Vec<View>, Vec<Chart>),
+}
+
+/// Sentences under a few words that say what they are about.
+pub struct Item {
+    pub topic: String,
+    pub text: String,
+}
+
+/// The charts of one setting.
+pub struct View {
+    pub scenario: String,
+    pub cores: String,
+    pub partitions: String,
+    /// Whether the page opens with it.
+    pub is_first: bool,
+    pub charts: Vec<Chart>,
+}
+
+impl Item {
+    pub fn new(topic: impl Into<String>, text: impl Into<String>) -> Self {
+        Item { topic: topic.into(), text: text.into() }
+    }
+}
+
+impl Section {
+    /// Leaves out empty lists and tables, and is `None` if nothing remains.
+    pub fn new(title: &str, blocks: impl IntoIterator<Item = Block>) -> Option<Self> {
+        let blocks = Vec::from_iter(blocks.into_iter().filter(|block| match block {
+            Block::List(items) => !items.is_empty(),
+            Block::Table(table) | Block::Appendix(_, table) => !table.rows.is_empty(),
+            _ => true,
+        }));
+        (!blocks.is_empty()).then(|| Section { title: title.to_owned(), blocks })
+    }
+}
+
+impl Document {
+    /// The charts that get files, each with a file name of its own.
+    pub fn chart_files(&self) -> Vec<(String, &Chart)> {
+        let blocks = self.sections.iter().flat_map(|section| &section.blocks);
+        let charts = blocks.flat_map(|block| match block {
+            Block::Chart(chart) => std::slice::from_ref(chart),
+            Block::Explorer(_, charts) => charts,
+            _ => &[],
+        });
+        let mut uses = std::collections::HashMap::new();
+        let files = charts.map(|chart| {
+            match uses.entry(&chart.name).and_modify(|it| *it += 1).or_insert(1) {
+                1 => (format!("{}.svg", chart.name), chart),
+                page => (format!("{}-{page}.svg", chart.name), chart),
+            }
+        });
+        files.collect()
+    }
+}

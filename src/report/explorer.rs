@@ -1,0 +1,92 @@
+//! A closer look at one setting at a time: its phases, its timeline and its partition sizes.
+
+use super::cell::Cell;
+use super::charts::{self, Chart};
+use super::document::{Block, Section, View};
+use super::group::{filtered, group_by};
+use super::ranking::{Ranking, headline};
+use crate::results::Results;
+
+/// A view weighs tens of kilobytes, and the page must stay quick.
+const MOST_VIEWS: usize = 200;
+/// Tasks that tell their details on hover, shared among the page's timelines.
+const TIPS_IN_PAGE: usize = 2_000;
+const FEWEST_TIPS: usize = 8;
+const TIPS_IN_FILE: usize = 40;
+const AT_THEIR_FASTEST: &str = "each strategy's fastest";
+
+/// The cells of one view, under its choice of partitions.
+type Setting<'a> = (String, Vec<&'a Cell<'a>>);
+
+pub fn section(cells: &[&Cell], results: &Results) -> Option<Section> {
+    let cells = filtered(cells, Cell::has_tasks);
+    let (projected, measured): (Vec<_>, Vec<_>) =
+        headline(&cells).into_iter().partition(|it| it.best().projection().is_some());
+    let [projected, measured] = [projected, measured].map(most_skewed);
+    let first = measured.as_ref().or(projected.as_ref())?.best().contest();
+
+    let mut contests = group_by(&cells, Cell::contest);
+    // A control falls back on its first choice, which should be this machine's most cores.
+    contests.sort_by_key(|it| (it[0].platform.basis, std::cmp::Reverse(it[0].platform.cores)));
+    let settings = Vec::from_iter(contests.iter().flat_map(|cells| settings(cells)));
+    let opening = settings.iter().position(|(_, cells)| cells[0].contest() == first)?;
+    let tips = (TIPS_IN_PAGE / cells.len()).max(FEWEST_TIPS);
+    let shown = settings.iter().enumerate().filter(|(at, _)| *at < MOST_VIEWS || *at == opening);
+    let views =
+        shown.map(|(at, setting)| View { is_first: at == opening, ..view(setting, tips, results) });
+
+    let mut text = "Pick a setting. Point at a long task to see its details.".to_owned();
+    if settings.len() > MOST_VIEWS {
+        text += &format!(" The page holds {MOST_VIEWS} of the {} settings.", settings.len());
+    }
+    let files = files(measured.as_ref(), projected.as_ref(), results);
+    Section::new("A closer look", [Block::Text(text), Block::Explorer(views.collect(), files)])
+}
+
+/// The ranking in which one task holds up its stage the longest.
+fn most_skewed(rankings: Vec<Ranking>) -> Option<Ranking> {
+    let delay = |ranking: &Ranking| {
+        let stragglers = ranking.cells.iter().filter_map(|cell| cell.straggler());
+        stragglers.map(|it| it.seconds - it.median_task_seconds).fold(0.0, f64::max)
+    };
+    rankings.into_iter().max_by(|a, b| delay(a).total_cmp(&delay(b)))
+}
+
+fn settings<'a>(contest: &[&'a Cell<'a>]) -> Vec<Setting<'a>> {
+    let mut counts = group_by(contest, |cell| cell.run.partitions);
+    counts.sort_by_key(|cells| cells[0].run.partitions);
+    let fastest = headline(contest).pop().filter(|_| counts.len() > 1);
+    let fastest = fastest.map(|ranking| (AT_THEIR_FASTEST.to_owned(), ranking.cells));
+    let counts = counts.into_iter().map(|cells| (cells[0].run.partitions.to_string(), cells));
+    fastest.into_iter().chain(counts).collect()
+}
+
+fn view((partitions, cells): &Setting, tips: usize, results: &Results) -> View {
+    let time = match cells[0].projection() {
+        Some(_) => ("charges", charts::projected_times(cells, results)),
+        None => ("phases", charts::phases(std::slice::from_ref(cells), results)),
+    };
+    let figures = [
+        time,
+        ("timeline", charts::timeline(cells, tips, results)),
+        ("partition-sizes", charts::partition_sizes(cells, tips, results)),
+    ];
+    View {
+        scenario: cells[0].workload_in_grid(),
+        cores: cells[0].platform.to_string(),
+        partitions: partitions.clone(),
+        is_first: false,
+        charts: charts::named(None, figures),
+    }
+}
+
+fn files(measured: Option<&Ranking>, projected: Option<&Ranking>, results: &Results) -> Vec<Chart> {
+    let timeline = |ranking: &Ranking| charts::timeline(&ranking.cells, TIPS_IN_FILE, results);
+    let sizes = |ranking: &Ranking| charts::partition_sizes(&ranking.cells, TIPS_IN_FILE, results);
+    let figures = [
+        measured.map(|it| ("timeline", timeline(it))),
+        projected.map(|it| ("timeline-projected", timeline(it))),
+        projected.or(measured).map(|it| ("partition-sizes", sizes(it))),
+    ];
+    charts::named(None, figures.into_iter().flatten())
+}

@@ -1,0 +1,186 @@
+//! What the cells of a grid say, in sentences.
+
+use super::cell::Cell;
+use super::document::Item;
+use super::group::{distinct_count, filtered, group_by};
+use super::ranking::{self, Ranking, RankingPair, fastest};
+use super::speedup::speedups;
+use crate::results::Machine;
+use crate::wording::{counted, factor, listed, seconds, span, straggler};
+
+/// More workloads than this are tallied, not told one by one.
+const MOST_TOLD: usize = 6;
+
+pub fn of_grid(cells: &[&Cell], machine: &Machine) -> Vec<Item> {
+    let rankings = ranking::headline(cells);
+    let platforms = group_by(&Vec::from_iter(&rankings), |it| &it.best().platform);
+    let mut findings = Vec::from_iter(platforms.iter().flat_map(|it| winners(it)));
+    findings.extend(on_a_cluster(cells));
+    findings.extend(partitions(cells));
+    findings.extend(scaling(cells, machine));
+    findings.extend(on_spark(cells));
+    findings
+}
+
+/// For `rankings` of one platform.
+fn winners(rankings: &[&Ranking]) -> Vec<Item> {
+    let mut rankings = rankings.to_vec();
+    if rankings.len() > MOST_TOLD {
+        if rankings.iter().any(|ranking| ranking.cells.len() > 1) {
+            return vec![tally(&rankings)];
+        }
+        // Nothing competes, as in an imported log: the longest queries matter most.
+        rankings.sort_by(|a, b| b.best().time.median.total_cmp(&a.best().time.median));
+    }
+    rankings.iter().take(MOST_TOLD).map(|ranking| winner(ranking)).collect()
+}
+
+fn winner(ranking: &Ranking) -> Item {
+    let (best, leaders) = (ranking.best(), ranking.leaders());
+    let names = listed(leaders.iter().map(|cell| &cell.series));
+    let verb = match (leaders.len(), ranking.cells.len()) {
+        (_, 1) => "takes",
+        (1, _) => "wins with",
+        _ => "tie at",
+    };
+    let (took, partitions) = (seconds(best.time.median), counted(best.run.partitions, "partition"));
+    let mut text = format!("{names} {verb} {took} ({partitions}");
+    text.extend(
+        best.preparation_seconds().map(|it| format!(", after {} of preparation", seconds(it))),
+    );
+    if best.projection().is_some() && best.run.preparation_seconds.is_some() {
+        text += ", preparation left out";
+    }
+    text += ")";
+    let slowest = ranking.cells[ranking.cells.len() - 1];
+    if let Some(next) = ranking.runner_up() {
+        let lead = |cell: &Cell| {
+            format!("{} as fast as {}", factor(cell.time.median / best.time.median), cell.series)
+        };
+        let losers = if std::ptr::eq(next, slowest) { vec![next] } else { vec![next, slowest] };
+        text += &format!(", {}", listed(losers.into_iter().map(lead)));
+    }
+    text += ".";
+    text.extend(held_up(ranking));
+    Item::new(format!("{} ({})", best.workload, best.conditions()), text)
+}
+
+/// Names the straggler, where one task decides its stage.
+fn held_up(ranking: &Ranking) -> Option<String> {
+    let stragglers = ranking.cells.iter().filter_map(|cell| Some((cell, cell.straggler()?)));
+    let stragglers =
+        stragglers.filter(|(_, it)| it.times_the_median() > 5.0 && it.share_of_stage() > 0.5);
+    let (cell, task) = stragglers.max_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds))?;
+    Some(format!(" One task of {} takes {}.", cell.series, straggler(task)))
+}
+
+fn tally(rankings: &[&Ranking]) -> Item {
+    fn sole_winner<'a>(ranking: &Ranking<'a>) -> Option<&'a str> {
+        (ranking.leaders().len() == 1).then(|| ranking.best().series.as_str())
+    }
+    let mut outcomes = group_by(rankings, sole_winner);
+    outcomes.sort_by_key(|rankings| std::cmp::Reverse(rankings.len()));
+    let outcomes = outcomes.iter().map(|rankings| match sole_winner(rankings[0]) {
+        Some(series) => format!("{series} wins {}", rankings.len()),
+        None => format!("the fastest tie in {}", rankings.len()),
+    });
+    let topic =
+        format!("{} ({})", counted(rankings.len(), "workload"), rankings[0].best().platform);
+    Item::new(topic, listed(outcomes) + ".")
+}
+
+fn on_a_cluster(cells: &[&Cell]) -> Option<Item> {
+    let pairs = RankingPair::measured_and_projected(cells);
+    let (pair, (here, there)) = sharpest_reversal(&pairs)?;
+    let [machine, cluster] = [&pair.first, &pair.second].map(|it| it.best().platform.size());
+    let text = format!(
+        "on {}, {here} is {} as fast as {there} on {machine}, but {} as slow when the same tasks \
+         are projected on {cluster}.",
+        pair.first.best().workload,
+        factor(pair.first.lead(here, there)?),
+        factor(pair.second.lead(there, here)?),
+    );
+    Some(Item::new("A cluster changes the order", text))
+}
+
+pub fn on_spark(cells: &[&Cell]) -> Option<Item> {
+    let pairs = RankingPair::native_and_spark(&filtered(cells, Cell::is_measured));
+    let speeds = pairs.iter().flat_map(|pair| {
+        let on_spark = |series| Some(pair.second.cells[pair.second.position(series)?].time.median);
+        pair.first.cells.iter().filter_map(move |it| Some(on_spark(&it.series)? / it.time.median))
+    });
+    let differing = pairs.iter().filter(|pair| !pair.reversals().is_empty()).count();
+    let mut text = format!(
+        "strategy for strategy, the native engine is {} as fast as Spark. Their rankings differ \
+         in {differing} of {}.",
+        span(speeds, factor)?,
+        counted(pairs.len(), "workload"),
+    );
+    if let Some((pair, (native, spark))) = sharpest_reversal(&pairs) {
+        let workload = &pair.first.best().workload;
+        text +=
+            &format!(" On {workload}, {native} beats {spark} natively and loses to it on Spark.");
+    }
+    Some(Item::new("Native beside Spark", text))
+}
+
+/// The two series whose lead is largest on both platforms, in opposite directions.
+fn sharpest_reversal<'p, 'a>(
+    pairs: &'p [RankingPair<'a>],
+) -> Option<(&'p RankingPair<'a>, (&'a str, &'a str))> {
+    let reversals =
+        pairs.iter().flat_map(|pair| pair.reversals().into_iter().map(move |it| (pair, it)));
+    let sharpness = |&(pair, (a, b)): &(&RankingPair, (&str, &str))| {
+        pair.first.lead(a, b).zip(pair.second.lead(b, a)).map_or(0.0, |(x, y)| x.min(y))
+    };
+    reversals.max_by(|a, b| sharpness(a).total_cmp(&sharpness(b)))
+}
+
+fn partitions(cells: &[&Cell]) -> Option<Item> {
+    let mut cases = group_by(&ranking::local(cells), |cell| (cell.contest(), &cell.series));
+    cases.retain(|cells| distinct_count(cells, |cell| cell.run.partitions) > 1);
+    let gaps = cases.iter().filter_map(|cells| {
+        let best = fastest(cells)?;
+        let worst = cells.iter().max_by(|a, b| a.time.median.total_cmp(&b.time.median))?;
+        best.time.is_below(worst.time).then_some((
+            worst.time.median / best.time.median,
+            best,
+            worst,
+        ))
+    });
+    let gaps = Vec::from_iter(gaps);
+    let cases = counted(Some(cases.len()).filter(|&count| count > 0)?, "case");
+    let text = match gaps.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
+        None => format!("their count makes no difference beyond the noise, in {cases}."),
+        Some((gap, best, worst)) => format!(
+            "their count matters in {} of {cases}, and most for {} on {}, which is {} as fast with \
+             {} as with {}.",
+            gaps.len(),
+            best.series,
+            best.workload,
+            factor(*gap),
+            best.run.partitions,
+            worst.run.partitions,
+        ),
+    };
+    Some(Item::new("Partitions", text))
+}
+
+fn scaling(cells: &[&Cell], machine: &Machine) -> Option<Item> {
+    let series = Vec::from_iter(speedups(cells, machine).into_iter().flatten());
+    let ends = Vec::from_iter(series.iter().map(|steps| (&steps[0], &steps[steps.len() - 1])));
+    let ranges = group_by(&ends, |(first, last)| (first.cell.run.cores, last.cell.run.cores));
+    let mut ends = ranges.into_iter().max_by_key(Vec::len)?;
+    ends.sort_by(|a, b| a.1.speedup.median.total_cmp(&b.1.speedup.median));
+    let (first, least) = ends[0];
+    let mut text = format!(
+        "{} are {} as fast as {}.",
+        counted(least.cell.run.cores, "core"),
+        span(ends.iter().map(|(_, last)| last.speedup.median), factor)?,
+        first.cell.run.cores,
+    );
+    if ends.len() > 1 {
+        text += &format!(" The least gain is {}'s on {}.", least.cell.series, least.cell.workload);
+    }
+    Some(Item::new("Cores", text))
+}

@@ -1,0 +1,16 @@
+//! `index.html`. The template escapes all text; only the SVG that we rendered passes as it is.
+
+use askama::Template;
+
+use super::document::{Block, Document};
+use super::svg::Medium;
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    document: &'a Document,
+}
+
+pub fn page(document: &Document) -> askama::Result<String> {
+    Page { document }.render()
+}

@@ -1,0 +1,90 @@
+//! Where the figures come from, and how to get them again.
+
+use super::cell::Cell;
+use super::document::Block;
+use super::group::{distinct, filtered, group_by};
+use super::names::{engine_name, table_sizes, workload_name};
+use crate::results::{Invocation, Machine, Results, Run};
+use crate::spark::show_bytes;
+use crate::wording::{NONE, Table, counted, listed};
+
+/// `AMD EPYC 7B13, 2 cores (4 CPUs), 8.0 GiB, Linux`.
+pub fn machine(machine: &Machine) -> String {
+    if machine.cpu.is_empty() && machine.logical_cpus == 0 {
+        return "Machine not recorded".to_owned();
+    }
+    let mut cpus = counted(machine.logical_cpus, "CPU");
+    if machine.available_cpus < machine.logical_cpus {
+        cpus += &format!(", {} in reach", machine.available_cpus);
+    }
+    let parts = [
+        machine.cpu.clone(),
+        format!("{} ({cpus})", counted(machine.physical_cores, "core")),
+        show_bytes(machine.memory_bytes),
+        machine.os.clone(),
+    ];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ")
+}
+
+/// What anyone who quotes these cells should add.
+pub fn doubts(cells: &[&Cell], results: &Results) -> Vec<String> {
+    let any = |is: &dyn Fn(&Cell) -> bool| cells.iter().any(|cell| is(cell));
+    let is_native = |cell: &Cell| cell.run.engine == "native";
+    let is_debug = results.invocations.iter().any(|invocation| invocation.debug_build);
+    let doubts = [
+        (
+            is_debug && any(&is_native),
+            "A debug build ran the native joins: their times mean little.",
+        ),
+        (any(&|it| it.is_oversubscribed(&results.machine)), "Some workers had to share a CPU."),
+        (any(&|it| is_native(it) && it.run.pinned_cpus.is_none()), "Some workers were not pinned."),
+        (any(&|it| !it.run.checked), "Some answers were not checked."),
+    ];
+    doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt.to_owned()).collect()
+}
+
+pub fn blocks(results: &Results) -> Vec<Block> {
+    let runs = Vec::from_iter(&results.runs);
+    let mut sentences = vec![machine(&results.machine)];
+    let pinnings = distinct(&runs, |run| run.pinned_cpus.as_ref()).into_iter().flatten();
+    let most_pinned = pinnings.max_by_key(|cpus| cpus.len());
+    sentences
+        .extend(most_pinned.map(|cpus| format!("Workers were pinned to CPU {}", listed(cpus))));
+    let versions = distinct(&runs, |run| {
+        Some(format!("{} {}", engine_name(&run.engine), run.engine_version.as_ref()?))
+    });
+    let versions = listed(versions.into_iter().flatten());
+    sentences.extend((!versions.is_empty()).then(|| format!("Engines: {versions}")));
+    let commands =
+        Table::new(["Command", "Started", "Build"], results.invocations.iter().map(command));
+    vec![
+        Block::Text(sentences.join(". ") + "."),
+        Block::Table(commands.compact()),
+        Block::Appendix("Seeds and checksums of the tables", tables(&runs)),
+    ]
+}
+
+fn command(invocation: &Invocation) -> [String; 3] {
+    let Invocation { command, started, version, commit, compiler, .. } = invocation.clone();
+    let build = [version, commit.unwrap_or_default(), compiler];
+    [command, started, Vec::from_iter(build.into_iter().filter(|it| !it.is_empty())).join(", ")]
+}
+
+fn tables(runs: &[&Run]) -> Table {
+    let known =
+        filtered(runs, |run| run.dataset.seed.is_some() || run.dataset.left_checksum.is_some());
+    let row = |run: &Run| {
+        let dataset = run.dataset.clone();
+        let seed = dataset.seed.map(|seed| seed.to_string());
+        [
+            Some(workload_name(run)),
+            table_sizes(run),
+            seed,
+            dataset.left_checksum,
+            dataset.right_checksum,
+        ]
+        .map(|field| field.unwrap_or(NONE.to_owned()))
+    };
+    let rows = group_by(&known, row).into_iter().map(|runs| row(runs[0]));
+    Table::new(["Scenario", "Size", "Seed", "Left checksum", "Right checksum"], rows).compact()
+}

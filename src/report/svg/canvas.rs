@@ -1,0 +1,149 @@
+//! SVG elements as data. The template escapes every attribute and text on the way out.
+
+use super::look::{Look, Paint};
+use super::text::Font;
+use crate::wording::printable;
+
+pub struct Element {
+    pub tag: &'static str,
+    pub attributes: Vec<(&'static str, String)>,
+    pub text: String,
+    /// Shown on hover, a line each.
+    pub tip: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Canvas {
+    pub elements: Vec<Element>,
+    /// Whether the reader has a pointer. Without one, tips only add weight.
+    pub hover: bool,
+}
+
+/// The room that something may take: as far down as it needs.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub left: f64,
+    pub right: f64,
+    pub top: f64,
+}
+
+pub type Position = (f64, f64);
+
+impl Slot {
+    pub fn width(self) -> f64 {
+        self.right - self.left
+    }
+
+    pub fn at(self, top: f64) -> Slot {
+        Slot { top, ..self }
+    }
+
+    pub fn middle(self) -> f64 {
+        self.left.midpoint(self.right)
+    }
+}
+
+impl Canvas {
+    fn add(&mut self, tag: &'static str) -> &mut Element {
+        self.elements.push_mut(Element {
+            tag,
+            attributes: vec![],
+            text: String::new(),
+            tip: vec![],
+        })
+    }
+
+    /// `y` is the baseline.
+    pub fn text(&mut self, (x, y): Position, font: Font, text: &str) -> &mut Element {
+        let element = self.add("text").set("x", pixels(x)).set("y", pixels(y)).class(font.class);
+        element.text = printable(text);
+        element
+    }
+
+    /// Wraps `text` into `slot`, and returns its lower edge.
+    pub fn paragraph(&mut self, slot: Slot, font: Font, text: &str) -> f64 {
+        font.wrap(text, slot.width()).iter().fold(slot.top, |top, line| {
+            self.text((slot.left, top + font.size), font, line);
+            top + font.line_height()
+        })
+    }
+
+    pub fn path(&mut self, path: String) -> &mut Element {
+        self.add("path").set("d", path)
+    }
+
+    pub fn rectangle(&mut self, slot: Slot, height: f64) -> &mut Element {
+        self.path(rectangle(slot, height))
+    }
+
+    pub fn line(&mut self, points: impl IntoIterator<Item = Position>) -> &mut Element {
+        let points = points.into_iter().map(|(x, y)| format!("{} {}", pixels(x), pixels(y)));
+        self.path(format!("M{}", Vec::from_iter(points).join(" ")))
+    }
+
+    pub fn series_line(&mut self, points: impl IntoIterator<Item = Position>, look: Look) {
+        let line = self.line(points).class("series").set("stroke", look.colour);
+        if let Some(dashes) = look.dashes {
+            line.set("stroke-dasharray", dashes);
+        }
+    }
+
+    /// An error bar with its two caps, level or upright.
+    pub fn whisker(&mut self, (x1, y1): Position, (x2, y2): Position) -> &mut Element {
+        let cap = if y1 == y2 { "m0-3v6m0-3" } else { "m-3 0h6m-3 0" };
+        let [x1, y1, x2, y2] = [x1, y1, x2, y2].map(pixels);
+        self.path(format!("M{x1} {y1}{cap}L{x2} {y2}{cap}"))
+    }
+
+    pub fn marker(&mut self, (x, y): Position, look: Look) -> &mut Element {
+        let marker = self.path(format!("M{} {}{}", pixels(x), pixels(y), look.marker));
+        match look.hollow {
+            true => marker.class("hollow").set("stroke", look.colour),
+            false => marker.set("fill", look.colour),
+        }
+    }
+}
+
+impl Element {
+    pub fn set(&mut self, name: &'static str, value: impl Into<String>) -> &mut Self {
+        self.attributes.push((name, value.into()));
+        self
+    }
+
+    pub fn class(&mut self, class: &str) -> &mut Self {
+        self.set("class", class)
+    }
+
+    pub fn centred(&mut self) -> &mut Self {
+        self.set("text-anchor", "middle")
+    }
+
+    pub fn right_aligned(&mut self) -> &mut Self {
+        self.set("text-anchor", "end")
+    }
+
+    pub fn tip(&mut self, tip: &str) -> &mut Self {
+        self.tip = tip.lines().map(printable).collect();
+        self
+    }
+
+    pub fn paint(&mut self, paint: Paint) -> &mut Self {
+        match paint {
+            Paint::Solid(colour) => self.set("fill", colour),
+            Paint::Tint(colour) => self.set("fill", colour).class("tint"),
+            Paint::Dashed(colour) => self.set("fill", colour).set("stroke", colour).class("dashed"),
+            Paint::Outline(colour) => self.set("stroke", colour).class("outline"),
+        }
+    }
+}
+
+/// Path data, so that thousands of rectangles can share one element.
+pub fn rectangle(slot: Slot, height: f64) -> String {
+    let [x, y, width, height] = [slot.left, slot.top, slot.width(), height].map(pixels);
+    format!("M{x} {y}h{width}v{height}h-{width}z")
+}
+
+fn pixels(value: f64) -> String {
+    // Adding zero turns a negative zero into a plain one.
+    ((value * 10.0).round() / 10.0 + 0.0).to_string()
+}

@@ -1,0 +1,51 @@
+//! One upright column for each value, with the median marked.
+
+use super::canvas::{Canvas, Slot, rectangle};
+use super::figure::Plot;
+use super::lines::{AXIS_WIDTH, draw_y_axis};
+use super::look::Paint;
+use super::text::NOTE;
+use crate::wording::count;
+
+const HEIGHT: f64 = 100.0;
+
+pub struct Columns {
+    /// One or more.
+    pub columns: Vec<Column>,
+    pub paint: Paint,
+    pub median: f64,
+    /// The top of the axis, which panels share.
+    pub highest: f64,
+    pub x_title: &'static str,
+}
+
+pub struct Column {
+    pub value: f64,
+    pub tip: Option<String>,
+}
+
+impl Plot for Columns {
+    fn draw(&self, canvas: &mut Canvas, slot: Slot) -> f64 {
+        let y = draw_y_axis(canvas, slot.at(slot.top + 6.0), HEIGHT, self.highest, count);
+        let (left, bottom) = (slot.left + AXIS_WIDTH, y.at(0.0));
+        // Where columns outnumber pixels, the tallest of each run stands for it.
+        let run_length = self.columns.len().div_ceil(((slot.right - left) / 1.5) as usize);
+        let runs = self.columns.chunks(run_length);
+        let pitch = (slot.right - left) / runs.len() as f64;
+        let gap = if pitch > 3.0 { pitch * 0.1 } else { 0.0 };
+        let tallest = runs.filter_map(|run| run.iter().max_by(|a, b| a.value.total_cmp(&b.value)));
+        let mut plain = String::new();
+        for (index, column) in tallest.enumerate() {
+            let (start, top) = (left + pitch * index as f64, y.at(column.value));
+            let area = Slot { left: start + gap, right: start + pitch - gap, top };
+            match column.tip.as_ref().filter(|_| canvas.hover) {
+                Some(tip) => _ = canvas.rectangle(area, bottom - top).paint(self.paint).tip(tip),
+                None => plain += &rectangle(area, bottom - top),
+            }
+        }
+        canvas.path(plain).paint(self.paint);
+        canvas.line([left, slot.right].map(|x| (x, y.at(self.median)))).class("guide");
+        canvas.text((left.midpoint(slot.right), bottom + 15.0), NOTE, self.x_title).centred();
+        bottom + 18.0
+    }
+}

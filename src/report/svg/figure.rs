@@ -1,0 +1,171 @@
+//! What every chart shares: title, provenance, legend, a grid of panels and a footnote.
+
+use std::rc::Rc;
+
+use askama::Template;
+
+use super::canvas::{Canvas, Element, Slot};
+use super::look::{Look, Paint};
+use super::scale::largest;
+use super::text::{HEADING, LABEL, LEAD, NOTE, STRONG, TITLE};
+use crate::wording::printable;
+
+const COLUMN_GAP: f64 = 32.0;
+const ROW_GAP: f64 = 20.0;
+
+#[derive(Clone, Default)]
+pub struct Figure {
+    pub title: String,
+    /// What the marks mean, with their unit.
+    pub subtitle: String,
+    /// What kind of figures these are: measured, projected or predicted.
+    pub provenance: String,
+    /// Whether any is not a measurement. Such a figure gets a dashed frame.
+    pub modelled: bool,
+    pub legend: Vec<(Key, String)>,
+    pub panels: Vec<Panel>,
+    /// Panels side by side, where there is room.
+    pub columns: usize,
+    pub footnote: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Key {
+    Line(Look),
+    Marker(Look),
+    Area(Paint),
+    Guide,
+}
+
+#[derive(Clone)]
+pub struct Panel {
+    heading: String,
+    note: String,
+    plot: Rc<dyn Plot>,
+}
+
+pub trait Plot {
+    /// Returns the lower edge of what it drew.
+    fn draw(&self, canvas: &mut Canvas, slot: Slot) -> f64;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Medium {
+    /// Carries its own styles.
+    File,
+    Desktop,
+    Phone,
+}
+
+#[derive(Template)]
+#[template(path = "chart.svg")]
+struct Svg {
+    medium: Medium,
+    width: f64,
+    height: f64,
+    description: String,
+    modelled: bool,
+    canvas: Canvas,
+}
+
+impl Panel {
+    pub fn new(heading: &str, note: &str, plot: impl Plot + 'static) -> Self {
+        Panel { heading: heading.to_owned(), note: note.to_owned(), plot: Rc::new(plot) }
+    }
+
+    /// The note follows the heading on its line, if both fit.
+    fn draw_heading(&self, canvas: &mut Canvas, slot: Slot) -> f64 {
+        let below = canvas.paragraph(slot, HEADING, &self.heading);
+        if HEADING.width(&self.heading) + NOTE.width(&self.note) + 12.0 > slot.width() {
+            return canvas.paragraph(slot.at(below), NOTE, &self.note);
+        }
+        if !self.note.is_empty() {
+            canvas.text((slot.right, slot.top + HEADING.size), NOTE, &self.note).right_aligned();
+        }
+        below
+    }
+}
+
+impl Figure {
+    pub fn render(&self, medium: Medium) -> askama::Result<String> {
+        let (width, margin, columns) = match medium {
+            Medium::File | Medium::Desktop => (860.0, 24.0, self.columns),
+            Medium::Phone => (360.0, 12.0, 1),
+        };
+        let mut canvas = Canvas { hover: medium != Medium::Phone, ..Canvas::default() };
+        let page = Slot { left: margin, right: width - margin, top: margin - 4.0 };
+        let mut top = self.draw_header(&mut canvas, page);
+        top = self.draw_legend(&mut canvas, page.at(top));
+        let columns = columns.min(self.panels.len()).max(1);
+        for row in self.panels.chunks(columns) {
+            top = draw_row(&mut canvas, page.at(top + ROW_GAP), row, columns);
+        }
+        let height = (canvas.paragraph(page.at(top + 14.0), NOTE, &self.footnote) + 14.0).ceil();
+        let description = printable(&format!("{}. {}", self.title, self.subtitle));
+        Svg { medium, width, height, description, modelled: self.modelled, canvas }.render()
+    }
+
+    /// The badge stands beside the title, or under it where there is no room.
+    fn draw_header(&self, canvas: &mut Canvas, page: Slot) -> f64 {
+        let mut top = canvas.paragraph(page, TITLE, &self.title);
+        let text = STRONG.fit(&self.provenance, page.width() - 16.0);
+        let width = STRONG.width(&text) + 16.0;
+        let badge = if TITLE.width(&self.title) + width + 12.0 <= page.width() {
+            Slot { left: page.right - width, top: page.top + 2.0, ..page }
+        } else {
+            top += 26.0;
+            Slot { right: page.left + width, top: top - 24.0, ..page }
+        };
+        canvas.rectangle(badge, 20.0).class(if self.modelled { "modelled" } else { "badge" });
+        canvas.text((badge.middle(), badge.top + 14.0), STRONG, &text).centred();
+        canvas.paragraph(page.at(top + 2.0), LEAD, &self.subtitle)
+    }
+
+    fn draw_legend(&self, canvas: &mut Canvas, slot: Slot) -> f64 {
+        let (mut left, mut bottom) = (slot.right, slot.top);
+        for (key, label) in &self.legend {
+            let label = LABEL.fit(label, slot.width() - 30.0);
+            let key_width = if matches!(key, Key::Line(_) | Key::Guide) { 24.0 } else { 12.0 };
+            let width = key_width + 6.0 + LABEL.width(&label);
+            if left + width > slot.right {
+                (left, bottom) = (slot.left, bottom + 20.0);
+            }
+            key.draw(canvas, Slot { left, right: left + key_width, top: bottom - 10.0 });
+            canvas.text((left + key_width + 6.0, bottom), LABEL, &label);
+            left += width + 18.0;
+        }
+        bottom
+    }
+}
+
+/// Plots start level with each other, however their headings wrap.
+fn draw_row(canvas: &mut Canvas, row: Slot, panels: &[Panel], columns: usize) -> f64 {
+    let pitch = (row.width() + COLUMN_GAP) / columns as f64;
+    let placed = panels.iter().enumerate().map(|(column, panel)| {
+        let left = row.left + column as f64 * pitch;
+        (panel, Slot { left, right: left + pitch - COLUMN_GAP, ..row })
+    });
+    let top = largest(placed.clone().map(|(panel, slot)| panel.draw_heading(canvas, slot)));
+    largest(placed.map(|(panel, slot)| panel.plot.draw(canvas, slot.at(top + 6.0))))
+}
+
+impl Key {
+    fn draw(self, canvas: &mut Canvas, slot: Slot) {
+        let y = slot.top + 6.0;
+        let ends = [(slot.left, y), (slot.right, y)];
+        if let Key::Line(look) = self {
+            canvas.series_line(ends, look);
+        }
+        match self {
+            Key::Line(look) | Key::Marker(look) => canvas.marker((slot.middle(), y), look),
+            Key::Area(paint) => canvas.rectangle(slot, 12.0).paint(paint),
+            Key::Guide => canvas.line(ends).class("guide"),
+        };
+    }
+}
+
+impl Svg {
+    fn shows_tip(&self, element: &Element) -> bool {
+        self.canvas.hover && !element.tip.is_empty()
+    }
+}
