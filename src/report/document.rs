@@ -22,8 +22,15 @@ pub enum Block {
     /// A long table under a caption. The page folds it away, and the summary leaves it out.
     Appendix(&'static str, Table),
     Chart(Chart),
-    /// Views that the page shows one at a time, and the charts of some that get files too.
-    Explorer(Vec<View>, Vec<Chart>),
+    Explorer(Explorer),
+}
+
+/// Views that the page shows one at a time.
+pub struct Explorer {
+    pub help: String,
+    pub views: Vec<View>,
+    /// The most telling of their charts, which get files too.
+    pub files: Vec<Chart>,
 }
 
 /// Sentences under a few words that say what they are about.
@@ -66,7 +73,7 @@ impl Document {
         let blocks = self.sections.iter().flat_map(|section| &section.blocks);
         let charts = blocks.flat_map(|block| match block {
             Block::Chart(chart) => std::slice::from_ref(chart),
-            Block::Explorer(_, charts) => charts,
+            Block::Explorer(explorer) => &explorer.files,
             _ => &[],
         });
         let mut uses = std::collections::HashMap::new();

@@ -2,7 +2,7 @@
 
 use super::cell::Cell;
 use super::charts::{self, Chart};
-use super::document::{Block, Section, View};
+use super::document::{Block, Explorer, Section, View};
 use super::group::{filtered, group_by};
 use super::ranking::{Ranking, headline};
 use crate::results::Results;
@@ -35,12 +35,15 @@ pub fn section(cells: &[&Cell], results: &Results) -> Option<Section> {
     let views =
         shown.map(|(at, setting)| View { is_first: at == opening, ..view(setting, tips, results) });
 
-    let mut text = "Pick a setting. Point at a long task to see its details.".to_owned();
+    let mut help = "Pick a setting. Point at a long task to see its details.".to_owned();
     if settings.len() > MOST_VIEWS {
-        text += &format!(" The page holds {MOST_VIEWS} of the {} settings.", settings.len());
+        help += &format!(" The page holds {MOST_VIEWS} of the {} settings.", settings.len());
     }
     let files = files(measured.as_ref(), projected.as_ref(), results);
-    Section::new("A closer look", [Block::Text(text), Block::Explorer(views.collect(), files)])
+    Section::new(
+        "A closer look",
+        [Block::Explorer(Explorer { help, views: views.collect(), files })],
+    )
 }
 
 /// The ranking in which one task holds up its stage the longest.

@@ -28,7 +28,7 @@ fn block(block: &Block) -> Option<String> {
             Some(Vec::from_iter(items).join("\n"))
         }
         Block::Table(rows) => Some(table(rows)),
-        Block::Appendix(..) | Block::Chart(_) | Block::Explorer(..) => None,
+        Block::Appendix(..) | Block::Chart(_) | Block::Explorer(_) => None,
     }
 }
 

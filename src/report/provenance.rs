@@ -66,6 +66,7 @@ pub fn blocks(results: &Results) -> Vec<Block> {
 
 fn command(invocation: &Invocation) -> [String; 3] {
     let Invocation { command, started, version, commit, compiler, .. } = invocation.clone();
+    let version = if version.is_empty() { version } else { format!("joinlab {version}") };
     let build = [version, commit.unwrap_or_default(), compiler];
     [command, started, Vec::from_iter(build.into_iter().filter(|it| !it.is_empty())).join(", ")]
 }

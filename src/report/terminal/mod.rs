@@ -6,10 +6,10 @@ mod stages;
 pub use comparison::comparison;
 pub use stages::stages;
 
-use super::caveats;
 use super::cell::cells_of;
 use super::document::Item;
 use super::group::group_by;
+use super::{caveats, peers, rules};
 use crate::results::Results;
 use crate::wording::printable;
 
@@ -17,11 +17,13 @@ use crate::wording::printable;
 pub fn winners(results: &Results) -> String {
     let cells = cells_of(&results.runs);
     let cells = Vec::from_iter(&cells);
-    let grids = group_by(&cells, |cell| &cell.run.grid);
+    let (of_peers, others): (Vec<_>, Vec<_>) = cells.iter().partition(|it| peers::is_theirs(it));
+    let grids = group_by(&others, |cell| &cell.run.grid);
     let tables = grids
         .iter()
         .map(|cells| lines(cells[0].run.grid.clone()) + &super::winners::table(cells).to_string());
-    let mut remarks = super::rules::findings(&cells);
+    let mut remarks = peers::findings(&of_peers);
+    remarks.extend(rules::findings(&cells));
     remarks.extend(caveats::missing(&results.runs));
     remarks.extend(caveats::noise(&cells));
     Vec::from_iter(tables).join("\n") + &items(&remarks)
