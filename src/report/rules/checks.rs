@@ -7,6 +7,9 @@ use crate::results::{Run, StageKind};
 use crate::spark::{MIB, parse_bytes, show_bytes};
 use crate::wording::{factor, percent, seconds, straggler, versus};
 
+/// A lead of this much that is no real difference calls for a quieter run, not for a verdict.
+const LEANING: f64 = 1.1;
+
 pub struct Rule {
     /// The name of the grids that test it.
     pub grid: &'static str,
@@ -20,7 +23,8 @@ pub struct Rule {
 }
 
 pub struct Evidence {
-    pub holds: bool,
+    /// `None` if the medians lean the advice's way, but noise could explain it.
+    pub holds: Option<bool>,
     pub figure: String,
 }
 
@@ -109,10 +113,12 @@ fn best<'a>(cells: &[&'a Cell<'a>], strategy: &str) -> Option<&'a Cell<'a>> {
 
 /// Holds if `cell` is faster than `other` by more than the noise.
 fn faster(cell: &Cell, other: &Cell) -> Evidence {
+    let is_faster = cell.time.is_below(other.time);
+    let leans = other.time.median > LEANING * cell.time.median;
     let (standing, times) =
         (versus(cell.time, other.time), [cell, other].map(|it| seconds(it.time.median)));
     Evidence {
-        holds: cell.time.is_below(other.time),
+        holds: (is_faster || !leans).then_some(is_faster),
         figure: format!(
             "{} is {standing} {} ({})",
             cell.series,
@@ -124,7 +130,7 @@ fn faster(cell: &Cell, other: &Cell) -> Evidence {
 
 fn broadcast(cells: &[&Cell]) -> Option<Evidence> {
     let (broadcast, shuffled) = (best(cells, "broadcast")?, best(cells, "sort-merge")?);
-    let holds = shuffled.time.median >= 7.0 * broadcast.time.median;
+    let holds = Some(shuffled.time.median >= 7.0 * broadcast.time.median);
     Some(Evidence { holds, ..faster(broadcast, shuffled) })
 }
 
@@ -160,14 +166,14 @@ fn shuffle_hash(cells: &[&Cell]) -> Option<Evidence> {
         factor(memory_ratio),
         memory.map(show_bytes).join(" against "),
     );
-    Some(Evidence { holds: cpu_ratio <= 0.95 && memory_ratio >= 1.05, figure })
+    Some(Evidence { holds: Some(cpu_ratio <= 0.95 && memory_ratio >= 1.05), figure })
 }
 
 fn one_long_task(cells: &[&Cell]) -> Option<Evidence> {
     let cell = best(cells, "sort-merge").filter(|it| it.run.dataset.hot_share == Some(0.4))?;
     let task = cell.straggler()?;
     let figure = format!("the longest task takes {}", straggler(task));
-    Some(Evidence { holds: task.share_of_stage() >= 0.9, figure })
+    Some(Evidence { holds: Some(task.share_of_stage() >= 0.9), figure })
 }
 
 fn adaptive(cells: &[&Cell]) -> Option<Evidence> {
@@ -176,7 +182,7 @@ fn adaptive(cells: &[&Cell]) -> Option<Evidence> {
     let whole = faster(adaptive, plain).figure;
     let figure =
         format!("the longest task takes {} of its former time; {whole}", percent(remaining));
-    Some(Evidence { holds: remaining <= 0.5, figure })
+    Some(Evidence { holds: Some(remaining <= 0.5), figure })
 }
 
 fn salting(cells: &[&Cell]) -> Option<Evidence> {
@@ -199,7 +205,9 @@ fn bucketing(cells: &[&Cell]) -> Option<Evidence> {
     let cells = filtered(cells, has_all_columns);
     let (bucketed, plain) = (best(&cells, "bucketed")?, best(&cells, "sort-merge")?);
     let mut evidence = faster(bucketed, plain);
-    if let Some(preparation) = bucketed.preparation_seconds().filter(|_| evidence.holds) {
+    if let Some(preparation) =
+        bucketed.preparation_seconds().filter(|_| evidence.holds == Some(true))
+    {
         let joins = (preparation / (plain.time.median - bucketed.time.median)).ceil();
         evidence.figure +=
             &format!("; bucketing takes {} and pays from join {joins}", seconds(preparation));
@@ -224,5 +232,5 @@ fn partition_count(cells: &[&Cell]) -> Option<Evidence> {
         seconds(advised.time.median),
         seconds(other.time.median),
     );
-    Some(Evidence { holds: !other.time.is_below(advised.time), figure })
+    Some(Evidence { holds: faster(other, advised).holds.map(|is_beaten| !is_beaten), figure })
 }

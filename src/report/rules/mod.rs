@@ -31,6 +31,8 @@ enum Outcome {
     HoldsInPart,
     #[strum(to_string = "does not hold")]
     Fails,
+    #[strum(to_string = "is too noisy to judge")]
+    Undecided,
 }
 
 pub fn is_theirs(cell: &Cell) -> bool {
@@ -79,7 +81,7 @@ fn judgement(rule: &'static Rule, cells: &[&Cell]) -> Vec<Block> {
         _ => format!("Taken to hold where {}.", rule.criterion),
     };
     let rows = verdicts.iter().flat_map(|verdict| &verdict.cases).map(|(cell, evidence)| {
-        let holds = if evidence.holds { "yes" } else { "no" };
+        let holds = evidence.holds.map_or("too noisy", |holds| if holds { "yes" } else { "no" });
         let sizes = cell.sizes().map(|sizes| format!(" ({sizes})")).unwrap_or_default();
         [
             cell.platform.to_string(),
@@ -112,15 +114,16 @@ fn verdicts<'a>(rule: &'static Rule, cells: &[&'a Cell<'a>]) -> Vec<Verdict<'a>>
 
 impl Verdict<'_> {
     fn outcome(&self) -> Outcome {
-        match self.workloads(true).len() {
-            0 => Outcome::Fails,
-            holding if holding == self.cases.len() => Outcome::Holds,
+        match [true, false].map(|holds| self.workloads(holds).len()) {
+            [0, 0] => Outcome::Undecided,
+            [0, _] => Outcome::Fails,
+            [_, 0] => Outcome::Holds,
             _ => Outcome::HoldsInPart,
         }
     }
 
     fn workloads(&self, holds: bool) -> Vec<&str> {
-        let cases = self.cases.iter().filter(|(_, evidence)| evidence.holds == holds);
+        let cases = self.cases.iter().filter(|(_, evidence)| evidence.holds == Some(holds));
         cases.map(|(cell, _)| cell.workload.as_str()).collect()
     }
 

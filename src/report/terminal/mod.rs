@@ -6,7 +6,7 @@ mod stages;
 pub use comparison::comparison;
 pub use stages::stages;
 
-use super::cell::cells_of;
+use super::cell::{Cell, cells_of};
 use super::document::Item;
 use super::group::group_by;
 use super::{caveats, peers, rules};
@@ -17,7 +17,8 @@ use crate::wording::printable;
 pub fn winners(results: &Results) -> String {
     let cells = cells_of(&results.runs);
     let cells = Vec::from_iter(&cells);
-    let (of_peers, others): (Vec<_>, Vec<_>) = cells.iter().partition(|it| peers::is_theirs(it));
+    let (of_peers, others): (Vec<&Cell>, Vec<&Cell>) =
+        cells.iter().partition(|it| peers::is_theirs(it));
     let grids = group_by(&others, |cell| &cell.run.grid);
     let tables = grids
         .iter()
