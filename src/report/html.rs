@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::document::{Block, Document};
 use super::svg::Medium;
+use crate::wording::printable;
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -12,5 +13,5 @@ struct Page<'a> {
 }
 
 pub fn page(document: &Document) -> askama::Result<String> {
-    Page { document }.render()
+    Ok(Page { document }.render()?.lines().map(|line| printable(line) + "\n").collect())
 }
