@@ -3,6 +3,7 @@
 pub mod calibration;
 mod code;
 mod diagnosis;
+mod export;
 mod model;
 mod remedy;
 mod search;
@@ -10,8 +11,9 @@ mod setting;
 mod text;
 
 use anyhow::{Context, Result};
-pub use code::{Language, counts_sql};
+pub use code::Language;
 pub use diagnosis::Diagnosis;
+pub use export::counts_sql;
 pub use model::{BroadcastSize, Costs, MeasuredError, Unit};
 use rayon::prelude::*;
 pub use remedy::{BroadcastFit, Excluded, Remedy};
@@ -38,6 +40,8 @@ const STRATEGIES: [Strategy; 7] = [
 ];
 /// The share of the time that a remedy must save to be worth a change.
 const LEAST_GAIN: f64 = 0.1;
+/// How many keys the model places one by one. It spreads the rest evenly.
+const TOP_KEYS: usize = 10_000;
 const CHANGE_NOTHING: &str = "change nothing";
 
 #[derive(Clone, Debug, Serialize)]
@@ -139,9 +143,8 @@ fn search_all(search: &Search, configured: &Candidate) -> Result<(Vec<Candidate>
     Ok((candidates, excluded))
 }
 
-/// The model places the top keys one by one, and spreads the rest evenly.
 fn abridged(stats: JoinStats) -> Result<JoinStats> {
-    Ok(JoinStats { keys: Some(keys(&stats)?.abridged(code::TOP_KEYS)?), ..stats })
+    Ok(JoinStats { keys: Some(keys(&stats)?.abridged(TOP_KEYS)?), ..stats })
 }
 
 fn keys(stats: &JoinStats) -> Result<&KeyStats> {

@@ -12,7 +12,6 @@ use crate::cluster::Cluster;
 use crate::cluster::sql::{Script, script};
 use crate::explain::Situation;
 use crate::plan::{OutputColumn, SaltRecipe, Strategy};
-use crate::results::Run;
 use crate::spark::{Conf, Operator, Side};
 use crate::stats::KeyStats;
 use crate::wording::count;
@@ -35,9 +34,6 @@ pub struct Remedy {
     pub sql: String,
     #[serde(skip)]
     pub script: Script,
-    /// Every predicted task.
-    #[serde(skip)]
-    pub run: Run,
     #[serde(skip)]
     pub(super) setting: Setting,
 }
@@ -92,7 +88,6 @@ impl Remedy {
             conf: script.settings.clone(),
             sql: statements.join(";\n"),
             script,
-            run: Run { strategy: Some(setting.strategy.to_string()), partitions, ..prediction.run },
             setting,
         })
     }

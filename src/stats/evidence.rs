@@ -57,9 +57,7 @@ pub(super) fn bind(
         Some(table) => table.schema().fields().iter().map(|field| Field::clone(field)).collect(),
         None => named_columns(&spec, side),
     });
-    for counts in Side::BOTH.iter().flat_map(|&side| &evidence[side].counts) {
-        counts.check_width(spec.on.len())?;
-    }
+    check_widths(evidence, spec.on.len())?;
     for (key, columns) in spec.key_columns(&schemas(&fields))?.into_iter().enumerate() {
         let types = key_types(evidence, key, columns, notes)?;
         for side in Side::BOTH {
@@ -69,15 +67,18 @@ pub(super) fn bind(
         }
     }
     let mut query = spec.bind(schemas(&fields))?;
-    for counts in Side::BOTH.iter().flat_map(|&side| &evidence[side].counts) {
-        // An equality in the condition is one more key.
-        counts.check_width(query.keys.len())?;
-    }
+    // An equality in the condition is one more key.
+    check_widths(evidence, query.keys.len())?;
     let has_star = spec.select.is_empty() || spec.select.iter().any(|name| name.ends_with('*'));
     if has_star && Side::BOTH.iter().any(|&side| evidence[side].table.is_none()) {
         query.output.clear();
     }
     Ok(query)
+}
+
+fn check_widths(evidence: &Sides<Evidence>, keys: usize) -> Result<()> {
+    let mut files = Side::BOTH.iter().flat_map(|&side| &evidence[side].counts);
+    files.try_for_each(|counts| counts.check_width(keys))
 }
 
 fn schemas(fields: &Sides<Vec<Field>>) -> Sides<SchemaRef> {

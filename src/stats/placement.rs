@@ -13,6 +13,8 @@ use crate::spark::{Side, Sides};
 
 /// A salted key's pieces are spread evenly, not placed, if this many make up a mean partition.
 const PIECES_TOO_SMALL: u64 = 50;
+/// A key with this share of its side comes up so often that what it matches stays in the cache.
+const FREQUENT_SHARE: f64 = 0.001;
 
 /// The rows of one partition.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,6 +22,8 @@ pub struct Bin {
     pub load: Load,
     /// The sum over rows of log2 of their key's rows.
     repeats: Sides<f64>,
+    /// The rows of the keys that have the [`FREQUENT_SHARE`].
+    frequent: Sides<f64>,
 }
 
 impl Bin {
@@ -37,7 +41,8 @@ impl Bin {
 
     pub fn merged(bins: &[Bin]) -> Bin {
         let repeats = Sides::from_fn(|side| bins.iter().map(|bin| bin.repeats[side]).sum());
-        Bin { load: bins.iter().map(|bin| bin.load).sum(), repeats }
+        let frequent = Sides::from_fn(|side| bins.iter().map(|bin| bin.frequent[side]).sum());
+        Bin { load: bins.iter().map(|bin| bin.load).sum(), repeats, frequent }
     }
 
     /// A random sample of this share of each side.
@@ -50,7 +55,13 @@ impl Bin {
             let thinned = self.repeats[side] + self.load.rows[side] as f64 * halvings;
             (thinned * shares[side]).max(0.0)
         });
-        Bin { load: Load { rows, output }, repeats }
+        let frequent = Sides::from_fn(|side| self.frequent[side] * shares[side]);
+        Bin { load: Load { rows, output }, repeats, frequent }
+    }
+
+    /// The share of a side's rows whose keys are not frequent.
+    pub fn scattered_share(&self, side: Side) -> f64 {
+        (1.0 - self.frequent[side] / self.load.rows[side].max(1) as f64).max(0.0)
     }
 
     /// The entropy of a side's keys in bits: 0 for one key, log2 of the rows if all differ.
@@ -121,14 +132,23 @@ impl KeyStats {
             salter.place(loads.collect(), tail, &mut bins, &mut even)?;
         } else {
             let partitioner = Partitioner::new(partitions);
+            let least = self.total().rows.map(|rows| rows as f64 * FREQUENT_SHARE);
             for (key, load) in loads.enumerate() {
-                bins[partitioner.partition(self.hash(key))].add_key(load);
+                let bin = &mut bins[partitioner.partition(self.hash(key))];
+                bin.add_key(load);
+                for side in Side::BOTH {
+                    let rows = load.rows[side] as f64;
+                    bin.frequent[side] += if rows >= least[side] { rows } else { 0.0 };
+                }
             }
             even.add(tail, self.tail_rows_per_key());
         }
         for (index, bin) in bins.iter_mut().enumerate() {
             let repeats = even.repeats.map(|repeats| repeats / partitions as f64);
-            *bin = Bin::merged(&[*bin, Bin { load: even.load.part(index, partitions), repeats }]);
+            *bin = Bin::merged(&[
+                *bin,
+                Bin { load: even.load.part(index, partitions), repeats, ..even },
+            ]);
         }
         Ok(bins)
     }

@@ -1,9 +1,8 @@
 //! One scenario as Parquet files, prepared for one cluster.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::advise::model::Outline;
 use crate::advise::setting::Setting;
@@ -11,7 +10,7 @@ use crate::advise::{Costs, abridged};
 use crate::cluster::{Cluster, project};
 use crate::explain::Situation;
 use crate::generate::Scenario;
-use crate::results::{Run, write_whole};
+use crate::results::{Run, median, write_whole};
 use crate::spark::{Conf, Sides};
 use crate::stats::JoinStats;
 use crate::sweep::{JoinChanges, Salts, Workload};
@@ -38,8 +37,6 @@ impl Case {
         folder: &Path,
         cores: usize,
     ) -> Result<[Case; 2]> {
-        fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
         let file = folder.join(format!("{name}.toml"));
         write_whole(&file, toml::to_string(fields)?.as_bytes())?;
         let scenario = Scenario::find(&file.to_string_lossy())?;
@@ -108,18 +105,19 @@ impl Case {
 
     pub fn timing(&self, run: &Run, costs: &Costs) -> Result<Timing> {
         let predicted = self.outline(run)?.predict(costs, &self.cluster, &self.situation.conf);
-        let measured = run.time().map(|time| match self.is_replayed {
+        Ok(Timing { predicted: predicted.run.seconds[0], measured: self.seconds(run) })
+    }
+
+    /// What `run` took, or would on the cluster.
+    pub fn seconds(&self, run: &Run) -> f64 {
+        match self.is_replayed {
             true => project(run, &self.cluster).seconds,
-            false => time.median,
-        });
-        Ok(Timing {
-            predicted: predicted.run.seconds[0],
-            measured: measured.unwrap_or(f64::INFINITY),
-        })
+            false => median(run.seconds.iter().copied()),
+        }
     }
 }
 
-/// The seconds of one join, without any preparation. Infinite if it failed on Spark.
+/// The seconds of one join, without any preparation.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     pub predicted: f64,

@@ -16,6 +16,9 @@ const SCENARIOS: &str = include_str!("check.toml");
 /// A choice is good if it takes no more than this share longer than the best one.
 const TOLERANCE: f64 = 0.15;
 
+/// A way to pick one of a scenario's runs.
+type Chooser = fn(&Score) -> Option<Timing>;
+
 /// Displays as Markdown.
 pub struct Scorecard {
     measured: Vec<Score>,
@@ -84,18 +87,14 @@ impl Score {
     }
 }
 
-fn median_error<'a>(scores: impl IntoIterator<Item = &'a Score>) -> f64 {
-    median(scores.into_iter().flat_map(|score| &score.timings).map(|(_, timing)| timing.error()))
+fn errors(scores: &[Score]) -> impl Iterator<Item = f64> {
+    scores.iter().flat_map(|score| &score.timings).map(|(_, timing)| timing.error())
 }
 
 impl Scorecard {
     pub fn error(&self) -> MeasuredError {
-        let median = median_error(self.measured.iter().chain(&self.replayed));
-        MeasuredError {
-            median: (median * 1e3).round() / 1e3,
-            scenarios: self.measured.len(),
-            held_out: true,
-        }
+        let errors = errors(&self.measured).chain(errors(&self.replayed));
+        MeasuredError::of(errors, self.measured.len(), true)
     }
 }
 
@@ -109,7 +108,7 @@ impl fmt::Display for Scorecard {
             "| Within {} of the best | {measured} | {replayed} |\n|---|--:|--:|",
             percent(TOLERANCE)
         )?;
-        let choosers: [(&str, fn(&Score) -> Option<Timing>); 3] = [
+        let choosers: [(&str, Chooser); 3] = [
             ("The top-ranked remedy", |score| Some(score.top_ranked().1)),
             ("Broadcast when it fits, else AQE", Score::rule_of_thumb),
             ("Changing nothing", |score| score.first_of(&[Strategy::Auto])),
@@ -123,7 +122,7 @@ impl fmt::Display for Scorecard {
         }
         for ((scores, _), title) in columns.into_iter().zip([measured, replayed]) {
             let runs = counted(scores.iter().map(|score| score.timings.len()).sum(), "prediction");
-            let error = percent(median_error(scores));
+            let error = percent(median(errors(scores)));
             writeln!(out, "\n{title}: the median error of {runs} is {error}.\n")?;
             writeln!(
                 out,

@@ -10,7 +10,7 @@ use crate::advise::model::{Costs, MeasuredError, Outline, StageOutline, Unit, Wo
 use crate::advise::setting::{Choices, Setting};
 use crate::advise::{STRATEGIES, keys};
 use crate::plan::Strategy;
-use crate::results::{Run, StageKind, median};
+use crate::results::{Run, StageKind};
 use crate::wording::number;
 
 const SCENARIOS: &str = include_str!("fit.toml");
@@ -39,8 +39,8 @@ pub fn fit(lab: &Lab) -> Result<Costs> {
         nanoseconds: Unit::VARIANTS.iter().map(rounded).collect::<Result<_>>()?,
     };
     let errors = runs().map(|(case, run)| Ok(case.timing(run, &costs)?.error()));
-    let median = median(errors.collect::<Result<Vec<_>>>()?);
-    costs.error = MeasuredError { median, scenarios: cases.len() / 2, held_out: false };
+    let errors: Vec<f64> = errors.collect::<Result<_>>()?;
+    costs.error = MeasuredError::of(errors, cases.len() / 2, false);
     Ok(costs)
 }
 
@@ -66,7 +66,7 @@ fn settings(case: &Case, number: usize) -> Result<Vec<Setting>> {
 /// the model's, so each kind of stage gives the sum of its tasks, and the slowest.
 fn observations(run: &Run, outline: &Outline, prices: &Work) -> Vec<(Work, f64)> {
     let (mut sums, mut slowest) = (Vec::new(), Vec::new());
-    for kind in [StageKind::Map, StageKind::Broadcast, StageKind::Join, StageKind::Other] {
+    for kind in [StageKind::Map, StageKind::Broadcast, StageKind::Join] {
         let stages = || run.stages.iter().filter(|stage| stage.kind == kind);
         let outlines = || outline.stages.iter().filter(|stage| stage.kind == kind);
         let seconds = || stages().flat_map(|stage| &stage.tasks).map(|task| task.median_seconds);

@@ -1,9 +1,11 @@
 //! Running cases on Spark, and keeping what it measured.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::case::Case;
 use crate::advise::setting::Setting;
@@ -15,6 +17,10 @@ use crate::sweep::combine;
 
 /// The first is cold, and the median leaves it out.
 const REPETITIONS: usize = 3;
+/// Further repetitions for the settings that took at most this many times the fastest's time.
+const TIE_BREAKS: usize = 2;
+const CONTENDING_FACTOR: f64 = 1.3;
+const WARM_UP_RUNS: usize = 16;
 
 /// A folder of measurements, and the Spark that adds to them.
 pub struct Lab {
@@ -26,7 +32,7 @@ pub struct Lab {
     pub progress: fn(&str),
 }
 
-/// Each case with its runs, and the file that they are from.
+/// Each case with its runs, and the machine that they were made on.
 pub(super) struct Measurements {
     pub cases: Vec<(Case, Vec<Run>)>,
     pub machine: Machine,
@@ -34,39 +40,31 @@ pub(super) struct Measurements {
 
 impl Lab {
     /// The runs of each of `scenarios`, kept in the subfolder `name`. A case that has none yet is
-    /// run with the settings that `choose` gives for it and for its number.
+    /// run with the settings that `choose` gives for it and for its scenario's number.
     pub(super) fn measure(
         &self,
         name: &str,
         scenarios: &str,
         choose: impl Fn(&Case, usize) -> Result<Vec<Setting>>,
     ) -> Result<Measurements> {
-        let (folder, tables) = (self.folder.join(name), self.folder.join("tables"));
-        let mut results = open(&folder)?;
+        let scenarios: BTreeMap<String, toml::Table> = parse_toml(scenarios)?;
+        let (folder, tables) = (self.subfolder(name)?, self.subfolder("tables")?);
+        let mut results = match folder.join(RESULTS_FILE).exists() {
+            true => Results::load(&folder)?,
+            false => Results::new(Machine::detect(), Invocation::current()),
+        };
         let (mut cases, mut spark) = (Vec::new(), None);
-        let scenarios: Vec<(String, toml::Table)> =
-            parse_toml::<std::collections::BTreeMap<_, _>>(scenarios)?.into_iter().collect();
         for (number, (scenario, fields)) in scenarios.iter().enumerate() {
             for case in Case::pair(scenario, fields, &tables, self.spark.cores)? {
                 if !results.runs.iter().any(|run| case.has_run(run)) {
-                    if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                        bail!(
-                            "time is up after {number} of {} scenarios; the same command goes on",
-                            scenarios.len()
-                        );
-                    }
-                    (self.progress)(&format!("{scenario}, for {}", case.cluster));
-                    let settings = choose(&case, number)?;
-                    let spark = match &mut spark {
-                        Some(spark) => spark,
-                        unstarted => {
-                            results.invocations.push(Invocation::current());
-                            unstarted.insert(self.start(&case, &settings)?)
-                        }
-                    };
-                    run_case(spark, &case, &settings)?
-                        .into_iter()
-                        .for_each(|run| results.push(run));
+                    let has_time = self.deadline.is_none_or(|deadline| Instant::now() < deadline);
+                    let all = scenarios.len();
+                    ensure!(
+                        has_time,
+                        "time is up after {number} of {all} scenarios; run it again to go on"
+                    );
+                    let runs = self.run(&mut spark, &case, &choose(&case, number)?)?;
+                    runs.into_iter().for_each(|run| results.push(run));
                     results.save(&folder)?;
                 }
                 let runs = results.runs.iter().filter(|run| case.has_run(run)).cloned().collect();
@@ -76,52 +74,78 @@ impl Lab {
         Ok(Measurements { cases, machine: results.machine })
     }
 
-    /// A Spark that has compiled its own code, by running `case` untimed.
-    fn start(&self, case: &Case, settings: &[Setting]) -> Result<Spark> {
-        let mut spark = Spark::new(SparkOptions { warm_up: false, ..self.spark.clone() })?;
-        run_case(&mut spark, case, settings)?;
-        Ok(spark)
+    fn subfolder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.folder.join(name);
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
     }
-}
 
-fn open(folder: &Path) -> Result<Results> {
-    if folder.join(RESULTS_FILE).exists() {
-        return Results::load(folder);
+    /// A new Spark first runs the case untimed, so that the JVM has compiled Spark's own code.
+    fn run(
+        &self,
+        spark: &mut Option<Spark>,
+        case: &Case,
+        settings: &[Setting],
+    ) -> Result<Vec<Run>> {
+        (self.progress)(&format!("{}, for {}", case.scenario, case.cluster));
+        let spark = match spark {
+            Some(spark) => spark,
+            None => {
+                let options = SparkOptions { warm_up: false, ..self.spark.clone() };
+                let spark = spark.insert(Spark::new(options)?);
+                for setting in settings.iter().cycle().take(WARM_UP_RUNS) {
+                    run_once(spark, case, setting)?;
+                }
+                spark
+            }
+        };
+        run_case(spark, case, settings)
     }
-    std::fs::create_dir_all(folder)
-        .map_err(|error| anyhow::anyhow!("cannot create {}: {error}", folder.display()))?;
-    Ok(Results {
-        invocations: Vec::new(),
-        ..Results::new(Machine::detect(), Invocation::default())
-    })
 }
 
 /// The settings take turns, so that a change in the machine's speed falls on them all alike.
 fn run_case(spark: &mut Spark, case: &Case, settings: &[Setting]) -> Result<Vec<Run>> {
-    let files = Sides::try_from_fn(|side| SparkFiles::of(&case.tables[side]))?;
-    let inputs = files.map(|files| SparkInput::Files(files.uncached()));
     let mut repetitions = vec![Vec::new(); settings.len()];
-    for _ in 0..REPETITIONS {
-        for (setting, runs) in settings.iter().zip(&mut repetitions) {
-            let (plan, conf) = (&setting.plan(&case.situation)?, &setting.conf.changed());
-            let inputs = inputs.clone();
-            let run = spark.run(&SparkCell {
-                workload: &case.scenario,
-                plan,
-                inputs,
-                conf,
-                expected: None,
-            })?;
-            let (found, expected) = (run.output_rows, case.situation.stats.output_rows());
-            ensure!(
-                Some(found) == expected,
-                "{} returned {found} rows of {}, which is wrong",
-                setting.strategy,
-                case.scenario
-            );
-            runs.push(run);
+    let mut running = Vec::from_iter(0..settings.len());
+    for round in 0..REPETITIONS + TIE_BREAKS {
+        if round == REPETITIONS {
+            running = contenders(case, &medians(&repetitions));
+        }
+        for &index in &running {
+            repetitions[index].push(run_once(spark, case, &settings[index])?);
         }
     }
-    let medians = repetitions.iter().filter_map(|runs| combine(runs));
-    Ok(settings.iter().zip(medians).map(|(setting, run)| case.labelled(setting, run)).collect())
+    let runs = settings.iter().zip(medians(&repetitions));
+    Ok(runs.map(|(setting, run)| case.labelled(setting, run)).collect())
+}
+
+fn medians(repetitions: &[Vec<Run>]) -> Vec<Run> {
+    repetitions.iter().filter_map(|runs| combine(runs)).collect()
+}
+
+/// The positions of the runs that are near the fastest, unless it stands alone.
+fn contenders(case: &Case, runs: &[Run]) -> Vec<usize> {
+    let seconds = Vec::from_iter(runs.iter().map(|run| case.seconds(run)));
+    let limit = seconds.iter().copied().fold(f64::INFINITY, f64::min) * CONTENDING_FACTOR;
+    let near = Vec::from_iter((0..runs.len()).filter(|&index| seconds[index] <= limit));
+    if near.len() > 1 { near } else { Vec::new() }
+}
+
+fn run_once(spark: &mut Spark, case: &Case, setting: &Setting) -> Result<Run> {
+    let files = Sides::try_from_fn(|side| SparkFiles::of(&case.tables[side]))?;
+    let run = spark.run(&SparkCell {
+        workload: &case.scenario,
+        plan: &setting.plan(&case.situation)?,
+        inputs: files.map(|files| SparkInput::Files(files.uncached())),
+        conf: &setting.conf.changed(),
+        expected: None,
+    })?;
+    let (strategy, rows) = (setting.strategy, run.output_rows);
+    ensure!(
+        Some(rows) == case.situation.stats.output_rows(),
+        "{strategy} returned {rows} rows of {}, which is not what the key counts give",
+        case.scenario
+    );
+    Ok(run)
 }

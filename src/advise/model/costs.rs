@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use super::{Unit, Work};
 use crate::config::parse_toml;
-use crate::results::write_whole;
+use crate::results::{median, write_whole};
 use crate::table::read_text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,16 @@ pub struct MeasuredError {
     pub scenarios: usize,
     /// False if the scenarios are those that the costs were fitted to.
     pub held_out: bool,
+}
+
+impl MeasuredError {
+    pub(in crate::advise) fn of(
+        errors: impl IntoIterator<Item = f64>,
+        scenarios: usize,
+        held_out: bool,
+    ) -> Self {
+        MeasuredError { median: (median(errors) * 1e3).round() / 1e3, scenarios, held_out }
+    }
 }
 
 impl Costs {

@@ -38,7 +38,7 @@ impl BroadcastSize {
             rows,
             collected_bytes: stats.tables[side].compressed_bytes(rows),
             memory_bytes: hash_table_bytes(stats, side, rows, keys),
-            max_rows: MAX_BROADCAST_ROWS[usize::from(!has_long_key(&stats.query))],
+            max_rows: MAX_BROADCAST_ROWS[usize::from(!has_long_key(&stats.query, side))],
         }
     }
 
@@ -62,18 +62,19 @@ impl BroadcastSize {
     }
 }
 
-/// Whether Spark packs the keys into one long, for which it has a leaner hash table.
-pub fn has_long_key(query: &Query) -> bool {
+/// Whether Spark packs the keys into one long, for which it has a leaner hash table. That
+/// table cannot hold the null keys of a preserved side.
+pub fn has_long_key(query: &Query, build: Side) -> bool {
     let width = |key: &DataType| key.primitive_width().filter(|_| key.is_integer());
     let bytes: Option<usize> = query.keys.iter().map(|key| width(&key.data_type)).sum();
-    bytes.is_some_and(|bytes| bytes <= 8)
+    bytes.is_some_and(|bytes| bytes <= 8) && !query.join_type.preserves(build)
 }
 
 /// For `rows` rows of `side` that have `keys` distinct keys.
 pub fn hash_table_bytes(stats: &JoinStats, side: Side, rows: u64, keys: f64) -> u64 {
     let key_types = stats.query.keys.iter().map(|key| &key.data_type);
     // Any other key is stored once more, as a row of its own before each value.
-    let key_bytes = match has_long_key(&stats.query) {
+    let key_bytes = match has_long_key(&stats.query, side) {
         true => 0,
         false => ENTRY_BYTES + fixed_row_bytes(key_types),
     };

@@ -76,13 +76,9 @@ impl Outline {
             seconds: projection.seconds + preparation_seconds.unwrap_or(0.0),
             failure: projection.failure.clone().or_else(on_driver),
             run: Run {
-                engine: "spark".to_owned(),
-                cores: cluster.cores(),
-                operators: self.operators.iter().map(|(join, _)| join.to_string()).collect(),
                 seconds: vec![projection.seconds],
                 preparation_seconds,
                 notes: self.notes.clone(),
-                projection: Some(projection),
                 ..run
             },
         }

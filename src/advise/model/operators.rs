@@ -31,17 +31,14 @@ impl<'a> TaskBuilder<'a> {
         TaskOutline { task: self.task, work: self.work }
     }
 
-    pub fn add(mut self, unit: Unit, amount: f64) -> Self {
+    fn add(mut self, unit: Unit, amount: f64) -> Self {
         self.work = self.work.and(unit, amount);
         self
     }
 
     pub fn scan(self, side: Side, rows: u64) -> Self {
         let bytes = self.bytes(side, rows);
-        self.taking(side, rows)
-            .add(Unit::OpenedFile, 1.0)
-            .add(Unit::ScannedRow, rows as f64)
-            .add(Unit::ScannedByte, bytes)
+        self.taking(side, rows).add(Unit::ScannedRow, rows as f64).add(Unit::ScannedByte, bytes)
     }
 
     /// Writes `rows` as `blocks` blocks of a shuffle into `partitions`.
@@ -91,18 +88,18 @@ impl<'a> TaskBuilder<'a> {
 
     pub fn build(mut self, side: Side, bin: &Bin) -> Self {
         let rows = bin.load.rows[side];
-        self.task.memory_bytes = hash_table_bytes(self.stats, side, rows, bin.keys(side));
-        let table_bytes = self.task.memory_bytes as f64;
-        self.add(Unit::HashedRow, rows as f64).visit(rows, table_bytes)
+        let table_bytes = hash_table_bytes(self.stats, side, rows, bin.keys(side));
+        // It grows by doubling, so it may take twice what it holds.
+        self.task.memory_bytes = table_bytes.saturating_mul(2);
+        self.add(Unit::HashedRow, rows as f64).look_up(side, rows).miss(rows as f64, table_bytes)
     }
 
     /// Probes a table of `built`'s rows of side `build` with `bin`'s rows of the other.
     pub fn probe(self, build: Side, built: &Bin, bin: &Bin) -> Self {
         let table = hash_table_bytes(self.stats, build, built.load.rows[build], built.keys(build));
-        // Frequent keys keep their part of the table in the cache.
-        let visited = (built.keys(build.other()) / built.keys(build)).min(1.0);
         let rows = bin.load.rows[build.other()];
-        self.add(Unit::ProbedRow, rows as f64).visit(rows, table as f64 * visited)
+        let found = rows.max(bin.load.output) as f64 * bin.scattered_share(build.other());
+        self.add(Unit::ProbedRow, rows as f64).look_up(build, rows).miss(found, table)
     }
 
     pub fn output(mut self, rows: u64) -> Self {
@@ -112,10 +109,14 @@ impl<'a> TaskBuilder<'a> {
         self.add(Unit::OutputRow, rows as f64).add(Unit::OutputByte, bytes)
     }
 
-    fn visit(self, rows: u64, table_bytes: f64) -> Self {
-        let doublings = (table_bytes / CACHE_BYTES).log2().clamp(0.0, MAX_CACHE_DOUBLINGS);
-        let wide_rows = if has_long_key(&self.stats.query) { 0 } else { rows };
-        self.add(Unit::CacheMiss, rows as f64 * doublings).add(Unit::WideKeyRow, wide_rows as f64)
+    fn look_up(self, build: Side, rows: u64) -> Self {
+        let wide_rows = if has_long_key(&self.stats.query, build) { 0 } else { rows };
+        self.add(Unit::WideKeyRow, wide_rows as f64)
+    }
+
+    fn miss(self, rows: f64, table_bytes: u64) -> Self {
+        let doublings = (table_bytes as f64 / CACHE_BYTES).log2().clamp(0.0, MAX_CACHE_DOUBLINGS);
+        self.add(Unit::CacheMiss, rows * doublings)
     }
 
     fn taking(mut self, side: Side, rows: u64) -> Self {

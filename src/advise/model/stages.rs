@@ -22,11 +22,14 @@ pub fn outline(situation: &Situation, plan: &Plan, conf: &Conf) -> Result<Outlin
             Branch::Unmatched { side, .. } => stager.null_keys(*side),
         });
     }
+    if plan.branches.len() > 1 {
+        for TaskOutline { task, work } in &mut tasks {
+            *work = work.and(Unit::UnionRow, task.output_rows as f64);
+        }
+    }
     let name = Vec::from_iter(stager.outline.operators.iter().map(|(join, _)| join.to_string()));
     let everything = (0..stager.outline.stages.len()).collect();
-    let join = stager.push(StageOutline::new(StageKind::Join, name.join(", "), everything, tasks));
-    let result = vec![stager.task().add(Unit::Query, 1.0).finish()];
-    stager.push(StageOutline::new(StageKind::Other, "result".to_owned(), vec![join], result));
+    stager.push(StageOutline::new(StageKind::Join, name.join(", "), everything, tasks));
     Ok(stager.outline)
 }
 
@@ -234,9 +237,7 @@ impl StageOutline {
         let rows = |outline: &&mut TaskOutline| {
             outline.task.input_rows().saturating_add(outline.task.output_rows)
         };
-        if let Some(largest) =
-            tasks.iter_mut().rev().max_by_key(rows).filter(|_| kind != StageKind::Other)
-        {
+        if let Some(largest) = tasks.iter_mut().rev().max_by_key(rows) {
             largest.work = largest.work.and(Unit::Stage, 1.0);
         }
         StageOutline { kind, name, parents, tasks, driver: Work::default() }

@@ -22,13 +22,10 @@ use strum::{EnumCount, VariantArray};
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
-    /// Gathering a query's result.
-    Query,
     /// What a stage's slowest task loses to cold code and to chance.
     Stage,
     Task,
 
-    OpenedFile,
     ScannedRow,
     ScannedByte,
 
@@ -52,7 +49,7 @@ pub enum Unit {
     ProbedRow,
     /// Hashing or probing with a key that does not fit in a long.
     WideKeyRow,
-    /// For each row, a doubling of its hash table beyond the cache.
+    /// For each row built or found, a doubling of its hash table beyond the cache.
     CacheMiss,
     CollectedByte,
     /// The driver builds a broadcast table, and then serialises it.
@@ -61,6 +58,8 @@ pub enum Unit {
 
     OutputRow,
     OutputByte,
+    /// A union copies each row, which a lone join would hand straight on.
+    UnionRow,
     /// Written to a bucketed table.
     StoredByte,
 }
