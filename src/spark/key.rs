@@ -1,11 +1,13 @@
 //! Which key types can be joined, and the form in which Spark compares their values.
 
+use std::fmt::Write;
 use std::sync::Arc;
 
-use anyhow::Result;
-use arrow_array::ArrayRef;
+use anyhow::{Result, bail};
+use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type};
+use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type};
+use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::DataType;
 
 /// The type in which two key columns are compared, or `None` if they do not go together.
@@ -34,6 +36,34 @@ pub fn canonical(column: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
         _ if column.data_type() == data_type => column.clone(),
         _ => arrow_cast::cast(column, data_type)?,
     })
+}
+
+/// Spark's `concat(key, '_', salt)`.
+pub fn concat_salt(keys: &[ArrayRef]) -> Result<ArrayRef> {
+    let [key, salts] = keys else { bail!("concat salting needs a key of one column") };
+    let salts = salts.as_primitive::<Int32Type>().values();
+    let mut texts = StringBuilder::with_capacity(salts.len(), salts.len() * 24);
+    let (mut key_digits, mut salt_digits) = (itoa::Buffer::new(), itoa::Buffer::new());
+    let mut append = |key: &str, salt: i32| {
+        let _ = texts.write_str(key);
+        let _ = texts.write_char('_');
+        texts.append_value(salt_digits.format(salt));
+    };
+    if let Some(strings) = key.as_string_opt::<i32>() {
+        salts.iter().enumerate().for_each(|(row, &salt)| append(strings.value(row), salt));
+    } else if key.data_type().is_integer() {
+        let longs = arrow_cast::cast(key, &DataType::Int64)?;
+        let longs = longs.as_primitive::<Int64Type>().values();
+        longs.iter().zip(salts).for_each(|(&key, &salt)| append(key_digits.format(key), salt));
+    } else {
+        bail!("concat salting needs an integer or string key, not {}", key.data_type());
+    }
+    let texts = texts.finish();
+    if key.null_count() == 0 {
+        return Ok(Arc::new(texts));
+    }
+    let (offsets, data, _) = texts.into_parts();
+    Ok(Arc::new(StringArray::try_new(offsets, data, key.nulls().cloned())?))
 }
 
 /// Adding zero turns -0.0 into 0.0.

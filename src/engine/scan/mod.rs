@@ -12,7 +12,7 @@ use arrow_schema::DataType;
 use arrow_select::filter::FilterBuilder;
 
 use self::hot_set::HotSet;
-use self::salt::{concat_key, draw_salts};
+use self::salt::draw_salts;
 use crate::kernel::BATCH;
 use crate::plan::{KeyFilter, Query, Salting, Step};
 use crate::spark::{Side, key};
@@ -141,7 +141,7 @@ impl Scan {
                 next(piece.with_salt(0))?;
                 (1..salting.salts).try_for_each(|salt| next(copied.clone().with_salt(salt)))
             }
-            (Step::ConcatKey, _) => next(Piece { keys: vec![concat_key(&piece.keys)?], ..piece }),
+            (Step::ConcatKey, _) => next(Piece { keys: vec![key::concat_salt(&piece.keys)?], ..piece }),
         }
     }
 }

@@ -1,15 +1,6 @@
-//! The key columns that salting adds.
+//! The salt that each row is given.
 
-use std::fmt::Write;
-use std::sync::Arc;
-
-use anyhow::{Result, bail};
-use arrow_array::builder::StringBuilder;
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_buffer::BooleanBuffer;
-use arrow_schema::DataType;
 use multiversion::multiversion;
 
 use crate::kernel::checksum::scramble;
@@ -33,32 +24,4 @@ pub fn draw_salts(
         salts.iter_mut().zip(&hot).for_each(|(salt, is_hot)| *salt *= i32::from(is_hot));
     }
     salts
-}
-
-/// Spark's `concat(key, '_', salt)`.
-pub fn concat_key(keys: &[ArrayRef]) -> Result<ArrayRef> {
-    let [key, salts] = keys else { bail!("concat salting needs a key of one column") };
-    let salts = salts.as_primitive::<Int32Type>().values();
-    let mut texts = StringBuilder::with_capacity(salts.len(), salts.len() * 24);
-    let (mut key_digits, mut salt_digits) = (itoa::Buffer::new(), itoa::Buffer::new());
-    let mut append = |key: &str, salt: i32| {
-        let _ = texts.write_str(key);
-        let _ = texts.write_char('_');
-        texts.append_value(salt_digits.format(salt));
-    };
-    if let Some(strings) = key.as_string_opt::<i32>() {
-        salts.iter().enumerate().for_each(|(row, &salt)| append(strings.value(row), salt));
-    } else if key.data_type().is_integer() {
-        let longs = arrow_cast::cast(key, &DataType::Int64)?;
-        let longs = longs.as_primitive::<Int64Type>().values();
-        longs.iter().zip(salts).for_each(|(&key, &salt)| append(key_digits.format(key), salt));
-    } else {
-        bail!("concat salting needs an integer or string key, not {}", key.data_type());
-    }
-    let texts = texts.finish();
-    if key.null_count() == 0 {
-        return Ok(Arc::new(texts));
-    }
-    let (offsets, data, _) = texts.into_parts();
-    Ok(Arc::new(StringArray::try_new(offsets, data, key.nulls().cloned())?))
 }
