@@ -1,5 +1,8 @@
 //! Reads one word of chosen rows into a column.
 
+use multiversion::multiversion;
+
+use super::BATCH;
 use super::shape::{Width, with_width};
 
 /// Rows in either arrangement.
@@ -68,17 +71,37 @@ pub fn gather<'a>(
     column
 }
 
-/// The positions of the `values` that pass `keep`, found without a branch.
-#[inline(always)]
+/// The positions of the `values` that pass `keep`. There are at most a [`BATCH`] of them.
+#[multiversion(targets = "simd")]
 pub fn positions<'a, T: Copy>(
     values: &[T],
     keep: impl Fn(T) -> bool,
-    scratch: &'a mut [u32],
+    scratch: &'a mut [u32; BATCH],
 ) -> &'a [u32] {
+    let mut flags = [0; BATCH];
+    flags.iter_mut().zip(values).for_each(|(flag, &value)| *flag = u8::from(keep(value)));
     let mut kept = 0;
-    for (position, &value) in values.iter().enumerate() {
-        scratch[kept] = position as u32;
-        kept += usize::from(keep(value));
+    for (flags, first) in flags.as_chunks().0.iter().zip((0..values.len() as u32).step_by(8)) {
+        // The product gathers the low bit of each byte in its top byte.
+        let mask = u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let places = SET_BITS[mask as usize].map(|bit| first + bit);
+        scratch[kept..kept + 8].copy_from_slice(&places);
+        kept += mask.count_ones() as usize;
     }
     &scratch[..kept]
 }
+
+/// For each byte, the positions of its set bits.
+static SET_BITS: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let (mut rest, mut found) = (byte as u32, 0);
+        while rest != 0 {
+            table[byte][found] = rest.trailing_zeros();
+            (rest, found) = (rest & (rest - 1), found + 1);
+        }
+        byte += 1;
+    }
+    table
+};

@@ -1,5 +1,7 @@
 //! What a batch of stream rows found on the build side.
 
+use multiversion::multiversion;
+
 use super::BATCH;
 
 /// Stands for the first match of a row that has none.
@@ -29,6 +31,11 @@ impl Matches {
 
     /// How many of the first `len` rows found nothing.
     pub fn misses(&self, len: usize) -> usize {
-        self.first[..len].iter().map(|&first| u32::from(first == MISS)).sum::<u32>() as usize
+        count_misses(&self.first[..len])
     }
+}
+
+#[multiversion(targets = "simd")]
+fn count_misses(first: &[u32]) -> usize {
+    first.iter().map(|&first| u32::from(first == MISS)).sum::<u32>() as usize
 }

@@ -12,6 +12,7 @@ use crate::kernel::BATCH;
 use crate::kernel::gather::{Pick, Source, positions};
 use crate::kernel::matches::{MISS, Matches};
 use crate::kernel::merge::Cursor;
+use crate::kernel::prefetch::prefetch_next;
 use crate::spark::{Side, Sides};
 
 /// A stream row with this many partners is paired with them as a range, without listing them.
@@ -23,8 +24,8 @@ pub struct Pairing<'a> {
     cursor: Cursor,
     matches: Box<Matches>,
     scratch: Scratch,
-    stream_rows: Vec<u32>,
-    build_rows: Vec<u32>,
+    stream_rows: [u32; BATCH],
+    build_rows: [u32; BATCH],
     pairs: Pairs<'a>,
 }
 
@@ -45,8 +46,8 @@ impl<'a> Pairing<'a> {
             cursor: Cursor::default(),
             matches: Matches::new(),
             scratch: Scratch::default(),
-            stream_rows: vec![0; BATCH],
-            build_rows: vec![0; BATCH],
+            stream_rows: [0; BATCH],
+            build_rows: [0; BATCH],
             pairs: Pairs {
                 node,
                 build,
@@ -67,6 +68,7 @@ impl<'a> Pairing<'a> {
         let width = self.pairs.node.layouts[self.pairs.stream].shape.words;
         let mut batches = rows.chunks(BATCH * width);
         batches.try_for_each(|words| {
+            prefetch_next(words);
             self.push(Source::Rows { words, width }, words.len() / width, heaps)
         })
     }

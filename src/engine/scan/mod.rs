@@ -141,7 +141,9 @@ impl Scan {
                 next(piece.with_salt(0))?;
                 (1..salting.salts).try_for_each(|salt| next(copied.clone().with_salt(salt)))
             }
-            (Step::ConcatKey, _) => next(Piece { keys: vec![key::concat_salt(&piece.keys)?], ..piece }),
+            (Step::ConcatKey, _) => {
+                next(Piece { keys: vec![key::concat_salt(&piece.keys)?], ..piece })
+            }
         }
     }
 }

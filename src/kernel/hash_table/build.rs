@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 
-use super::home::{Home, find_homes};
+use super::addressing::{Addressing, address};
+use super::tags::{TagView, Tags};
 use super::{Group, HashTable, LOOKAHEAD, Slots};
-use crate::kernel::checksum::scramble;
 use crate::kernel::gather::{Pick, Source, gather};
 use crate::kernel::memory::Pool;
-use crate::kernel::prefetch::prefetch;
+use crate::kernel::prefetch::{prefetch, prefetch_words};
 use crate::kernel::shape::{Width, same_key, with_width, word_range};
 use crate::kernel::{BATCH, Shape};
 
@@ -32,40 +32,36 @@ impl HashTable {
         duplicates: Duplicates,
         pool: &Pool,
     ) -> Result<Self> {
-        let range = with_width!(shape.words, |width| word_range(runs, width, 0));
-        let vacant = absent_word(runs, shape, range);
-        let empty_slots = |words: usize| {
-            let home = Home::choose(shape.rows(runs), shape.key_words, range, words);
-            Slots::vacant(Shape { words, ..shape }, home, vacant, pool)
-        };
+        let rows = shape.rows(runs);
+        let addressing = Addressing::choose(rows, dense_range(runs, shape));
+        let empty_slots = |words: usize| Slots::vacant(Shape { words, ..shape }, addressing, pool);
         if shape.words - shape.key_words <= MAX_SLOT_PAYLOAD {
             let mut slots = empty_slots(shape.words)?;
             if slots.insert_rows(runs, duplicates).is_continue() {
-                return Ok(HashTable { slots, grouped: None });
+                return Ok(HashTable { slots, grouped: None, width: shape.words });
             }
         }
         let mut slots = empty_slots(shape.key_words + 1)?;
-        let mut grouped = pool.take(shape.rows(runs) * shape.words)?;
+        let mut grouped = pool.take(rows * shape.words)?;
         slots.group_rows(runs, shape.words, &mut grouped, pool)?;
-        Ok(HashTable { slots, grouped: Some(grouped) })
+        Ok(HashTable { slots, grouped: Some(grouped), width: shape.words })
     }
 }
 
-/// A word with which no key starts.
-fn absent_word(runs: &[&[u64]], shape: Shape, (min, max): (i64, i64)) -> u64 {
-    if let Some(outside) = max.checked_add(1).or(min.checked_sub(1)) {
-        return outside as u64;
-    }
-    let is_present =
-        |word: u64| runs.iter().any(|run| run.iter().step_by(shape.words).any(|&key| key == word));
-    (1..).map(scramble).find(|&word| !is_present(word)).expect("rows are fewer than words")
+/// The range of one-word keys, unless the first of them already lie too far apart to be dense.
+fn dense_range(runs: &[&[u64]], shape: Shape) -> Option<(i64, i64)> {
+    let range = |runs: &[&[u64]]| with_width!(shape.words, |width| word_range(runs, width, 0));
+    let first =
+        runs.first()?.chunks(BATCH * shape.words).next().filter(|_| shape.key_words == 1)?;
+    let addressing = Addressing::choose(shape.rows(runs), Some(range(&[first])));
+    matches!(addressing, Addressing::Direct { .. }).then(|| range(runs))
 }
 
 impl Slots {
-    fn vacant(shape: Shape, home: Home, vacant: u64, pool: &Pool) -> Result<Self> {
-        let mut words = pool.take(home.slots() * shape.words)?;
-        words.fill(vacant);
-        Ok(Slots { words, shape, home, vacant })
+    fn vacant(shape: Shape, addressing: Addressing, pool: &Pool) -> Result<Self> {
+        let tags = Tags::vacant(addressing.slots(), pool)?;
+        let words = pool.take(addressing.slots() * shape.words)?;
+        Ok(Slots { tags, words, shape, addressing, used: 0 })
     }
 
     /// Copies each row into its slot. Breaks off at a duplicate that must be kept.
@@ -106,9 +102,9 @@ impl Slots {
         });
 
         // Each group starts out at its end, and moves back as its rows arrive.
-        let (slots, mut end) = (&mut *self.words, 0);
-        for slot in slots.chunks_exact_mut(slot_words) {
-            let count = if slot[0] == self.vacant { 0 } else { slot[key_words] as u32 };
+        let (slots, tags, mut end) = (&mut *self.words, self.tags.view(), 0);
+        for (index, slot) in slots.chunks_exact_mut(slot_words).enumerate() {
+            let count = if tags.is_used(index) { slot[key_words] as u32 } else { 0 };
             end += count;
             slot[key_words] = Group::new(end, count).0;
         }
@@ -141,35 +137,41 @@ impl Slots {
         width: impl Width,
         mut visit: impl FnMut(&[u64], u32, &mut [u64], bool) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let Slots { shape, home, vacant, .. } = *self;
-        let slots = &mut *self.words;
+        let Slots { shape, addressing, .. } = *self;
+        let (slots, tag_bytes) = (&mut *self.words, self.tags.as_mut());
         let mut key_columns = vec![0; shape.key_words * BATCH];
-        let mut homes = [0; BATCH + LOOKAHEAD];
+        let (mut homes, mut tags, mut used) = ([0; BATCH + LOOKAHEAD], [0; BATCH], 0);
         for batch in runs.iter().flat_map(|run| run.chunks(BATCH * width.get())) {
             let source = Source::Rows { words: batch, width: width.get() };
             let all = Pick::Range { start: 0, len: batch.len() / width.get() };
             let columns = key_columns.chunks_exact_mut(BATCH).enumerate();
             let keys: Vec<_> =
                 columns.map(|(word, column)| gather(source, word, all, column)).collect();
-            find_homes(home, &keys, &mut homes);
-            homes[..LOOKAHEAD]
-                .iter()
-                .for_each(|&slot| prefetch(slots, slot as usize * shape.words));
+            address(addressing, &keys, &mut homes, &mut tags);
+            let fetch = |slots: &[u64], tag_bytes: &[u8], home: u32| {
+                prefetch(tag_bytes, home as usize);
+                prefetch_words(slots, home as usize * shape.words, shape.words);
+            };
+            homes[..LOOKAHEAD].iter().for_each(|&home| fetch(slots, tag_bytes, home));
 
-            for (row, homes) in batch.chunks_exact(width.get()).zip(homes.windows(LOOKAHEAD + 1)) {
-                prefetch(slots, homes[LOOKAHEAD] as usize * shape.words);
-                let mut index = homes[0];
-                loop {
-                    let slot = shape.words.row_mut(slots, index as usize);
-                    let is_new = slot[0] == vacant;
-                    if is_new || (slot[0] == row[0] && same_key(shape.key_words, slot, row)) {
-                        visit(row, index, slot, is_new)?;
-                        break;
-                    }
-                    index = home.after(index);
+            let rows = batch.chunks_exact(width.get()).zip(tags);
+            for ((row, tag), homes) in rows.zip(homes.windows(LOOKAHEAD + 1)) {
+                fetch(slots, tag_bytes, homes[LOOKAHEAD]);
+                let view = TagView(tag_bytes);
+                let mut stop = view.step(homes[0], tag);
+                let words = |slot: u32| &slots[slot as usize * shape.words..];
+                while !stop.is_vacant && !same_key(shape.key_words, words(stop.slot), row) {
+                    stop = view.step_after(stop.slot, tag);
                 }
+                if stop.is_vacant {
+                    tag_bytes[stop.slot as usize] = tag;
+                    used += 1;
+                }
+                let slot = shape.words.row_mut(slots, stop.slot as usize);
+                visit(row, stop.slot, slot, stop.is_vacant)?;
             }
         }
+        self.used = used;
         ControlFlow::Continue(())
     }
 }

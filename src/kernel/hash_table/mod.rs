@@ -1,30 +1,42 @@
-//! The hash table of both hash joins: open addressing, built once, then probed in batches.
+//! The hash table of both hash joins: linear probing, built once, then probed in batches.
 //!
-//! With unique keys a slot holds the whole row, so a probe costs one cache miss. Otherwise it holds
-//! the key and the place of that key's rows, which lie together in a second buffer.
+//! Each slot has a one-byte tag in an array of its own, small enough to stay in a cache. The tags
+//! turn away nearly all absent keys, and lead a present one straight to its slot. With unique keys
+//! that slot holds the whole row, so a probe costs one cache miss. Otherwise it holds the key and
+//! the place of that key's rows, which lie together in a second buffer.
 
+mod addressing;
 mod build;
-mod home;
 mod probe;
+mod tags;
 
-use self::home::Home;
+use self::addressing::Addressing;
+use self::tags::Tags;
 use super::Shape;
 use super::memory::Buffer;
 
 pub use build::Duplicates;
 
+/// How many rows ahead a slot is prefetched: enough to cover a miss to memory.
+const LOOKAHEAD: usize = 96;
+/// Up to this size a buffer is in the L2 cache, where prefetching costs more than it saves.
+const CACHED_BYTES: usize = 1 << 20;
+
 pub struct HashTable {
     slots: Slots,
     /// The rows, grouped by key, if they are not in the slots.
     grouped: Option<Buffer>,
+    /// The words of a row.
+    width: usize,
 }
 
 struct Slots {
+    tags: Tags,
+    /// The words of a vacant slot are left as they were found.
     words: Buffer,
     shape: Shape,
-    home: Home,
-    /// Marks an unused slot. No key starts with this word.
-    vacant: u64,
+    addressing: Addressing,
+    used: usize,
 }
 
 impl HashTable {
@@ -34,13 +46,14 @@ impl HashTable {
     }
 
     /// Whether `row` is one that the table was built from, rather than a vacant slot.
+    #[inline]
     pub fn holds(&self, row: usize) -> bool {
-        self.grouped.is_some()
-            || self.slots.words[row * self.slots.shape.words] != self.slots.vacant
+        self.grouped.is_some() || self.slots.tags.view().is_used(row)
     }
 
     pub fn bytes(&self) -> usize {
-        self.slots.words.bytes() + self.grouped.as_ref().map_or(0, Buffer::bytes)
+        let Slots { tags, words, .. } = &self.slots;
+        tags.bytes() + words.bytes() + self.grouped.as_ref().map_or(0, Buffer::bytes)
     }
 }
 
@@ -61,6 +74,3 @@ impl Group {
         self.0 as u32
     }
 }
-
-/// How many rows ahead a slot is prefetched: enough to cover a miss to memory.
-const LOOKAHEAD: usize = 48;

@@ -80,7 +80,11 @@ impl Kind {
         // Spark takes the two zeros for one key, and all NaNs for another.
         let sign = if is_left { 1.0 } else { -1.0 };
         let double = |id: u32| {
-            among(id, [0f64.copysign(sign), f64::NAN.copysign(sign), f64::INFINITY, -0.5], id.into())
+            among(
+                id,
+                [0f64.copysign(sign), f64::NAN.copysign(sign), f64::INFINITY, -0.5],
+                id.into(),
+            )
         };
         let decimal = |digits: u8| {
             let max = 10i128.pow(digits.into()) - 1;

@@ -24,7 +24,8 @@ fn join(pair: &str, spec: &JoinSpec) -> Join {
 }
 
 fn equi_join(case: &Value) -> Join {
-    let spec = JoinSpec { on: vec!["k".into()], how: field(case, "join_type"), ..Default::default() };
+    let spec =
+        JoinSpec { on: vec!["k".into()], how: field(case, "join_type"), ..Default::default() };
     join(&field::<String>(case, "pair"), &spec)
 }
 
@@ -58,7 +59,11 @@ fn check_rows(case: &Value, join: &Join, execution: &Execution, strategy: Strate
         ("pair_hash_sum", json!(hash_keys(&values).into_iter().map(i64::from).sum::<i64>())),
     ];
     for (name, figure) in figures {
-        assert_eq!(figure, case[name], "{name} of {} {} by {strategy}", case["pair"], case["join_type"]);
+        assert_eq!(
+            figure, case[name],
+            "{name} of {} {} by {strategy}",
+            case["pair"], case["join_type"]
+        );
     }
 }
 
@@ -68,7 +73,8 @@ fn each_strategy_gives_sparks_rows() {
     for case in cases("tables/joins.json", "equi") {
         let join = equi_join(&case);
         for &strategy in Strategy::VARIANTS.iter().filter(|&&s| s != Strategy::NestedLoop) {
-            if let Ok(run) = join.run(&engine, strategy, &with_partitions("6"), Output::Materialise) {
+            if let Ok(run) = join.run(&engine, strategy, &with_partitions("6"), Output::Materialise)
+            {
                 check_rows(&case, &join, &run, strategy);
             }
         }
@@ -89,7 +95,11 @@ fn each_partition_has_sparks_rows() {
                     "right": of_join_tasks(&run, |task| task.right_rows),
                     "output": of_join_tasks(&run, |task| task.output_rows),
                 });
-                assert_eq!(&actual, expected, "{} {} by {strategy}", case["pair"], case["join_type"]);
+                assert_eq!(
+                    &actual, expected,
+                    "{} {} by {strategy}",
+                    case["pair"], case["join_type"]
+                );
             }
         }
     }
@@ -135,20 +145,28 @@ fn aqe_makes_sparks_tasks() {
     for case in cases("aqe.json", "on_tables") {
         let (join, conf) = (equi_join(&case), conf(&case));
         let name = format!("{} {}", case["pair"], case["join_type"]);
-        let run = join.run(&engine, Strategy::Auto, &options(conf.clone()), Output::Checksum).unwrap();
+        let run =
+            join.run(&engine, Strategy::Auto, &options(conf.clone()), Output::Checksum).unwrap();
         assert_eq!(run.rows, field::<u64>(&case, "output_rows"), "{name}");
-        let rows_read: Sides<fn(&Task) -> u64> = Sides { left: |t| t.left_rows, right: |t| t.right_rows };
+        let rows_read: Sides<fn(&Task) -> u64> =
+            Sides { left: |t| t.left_rows, right: |t| t.right_rows };
         for side in Side::BOTH {
             let (blocks, recorded) = (rows_by_block(&join, side, &conf), &case[side.to_string()]);
-            let unchanged = (0..conf.shuffle_partitions).map(|p| json!({ "partitions": [p, p + 1] }));
-            let reads = field::<Option<Vec<Value>>>(recorded, "reads").unwrap_or(unchanged.collect());
+            let unchanged =
+                (0..conf.shuffle_partitions).map(|p| json!({ "partitions": [p, p + 1] }));
+            let reads =
+                field::<Option<Vec<Value>>>(recorded, "reads").unwrap_or(unchanged.collect());
             let expected = reads.iter().map(|read| {
                 let [first, end] = field::<Option<_>>(read, "mappers").unwrap_or([0, blocks.len()]);
                 let [low, high]: [usize; 2] = field(read, "partitions");
                 let read = aqe::Read { partitions: low..high, mappers: first..end };
                 blocks[read.mappers].iter().flat_map(|rows| &rows[read.partitions.clone()]).sum()
             });
-            assert_eq!(of_join_tasks(&run, rows_read[side]), Vec::<u64>::from_iter(expected), "{name}");
+            assert_eq!(
+                of_join_tasks(&run, rows_read[side]),
+                Vec::<u64>::from_iter(expected),
+                "{name}"
+            );
         }
     }
 }
@@ -162,7 +180,8 @@ fn compressed_shuffle_bytes_are_within_a_fifth_of_sparks() {
         let spark: Vec<Value> = field(&log, "stages");
         let mut settings = log.clone();
         settings["conf"].as_object_mut().unwrap().remove("spark.sql.catalogImplementation");
-        let run = join.run(&engine, Strategy::Auto, &options(conf(&settings)), Output::Checksum).unwrap();
+        let run =
+            join.run(&engine, Strategy::Auto, &options(conf(&settings)), Output::Checksum).unwrap();
         if log["file"] == "broadcast" {
             continue;
         }

@@ -26,7 +26,8 @@ fn column(data_type: &DataType, value: &Value) -> ArrayRef {
             Arc::new(Float64Array::from_value(f64::from_bits(bits(hex)), ROWS))
         }
         (DataType::Binary, Value::String(hex)) => {
-            let bytes: Vec<_> = (0..hex.len() / 2).map(|i| bits(&hex[2 * i..][..2]) as u8).collect();
+            let bytes: Vec<_> =
+                (0..hex.len() / 2).map(|i| bits(&hex[2 * i..][..2]) as u8).collect();
             Arc::new(BinaryArray::from_vec(vec![&bytes; ROWS]))
         }
         (_, Value::String(text)) => Arc::new(StringArray::from(vec![text.as_str(); ROWS])),

@@ -154,7 +154,8 @@ impl Case {
         let recipes = [SaltRecipe::Concat, SaltRecipe::HotKeys].map(|r| (Strategy::Salted, r));
         let all = plain.map(|strategy| (strategy, SaltRecipe::Columns)).chain(recipes);
         all.map(|(strategy, recipe)| {
-            let options = Options::new(conf.clone(), Sides::from_fn(|_| random.random_range(1..99)));
+            let options =
+                Options::new(conf.clone(), Sides::from_fn(|_| random.random_range(1..99)));
             (strategy, Options { recipe, salts: random.random_range(1..12), ..options })
         })
         .collect()
@@ -185,7 +186,8 @@ impl Case {
         for (position, kind) in self.payloads.iter().enumerate() {
             let null_share = if random.random_bool(0.5) { 0.0 } else { 0.2 };
             let mut id = || {
-                (!random.random_bool(null_share)).then(|| random.random_range(0..30) % kind.values())
+                (!random.random_bool(null_share))
+                    .then(|| random.random_range(0..30) % kind.values())
             };
             let ids: Vec<_> = rows.iter().map(|_| id()).collect();
             columns.push((format!("p{position}"), kind.column(&ids, side == Side::Left), true));

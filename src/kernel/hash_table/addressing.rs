@@ -1,0 +1,75 @@
+//! The slot at which the search for a key starts, and the tag that it looks for.
+
+use multiversion::multiversion;
+
+use super::LOOKAHEAD;
+use crate::kernel::BATCH;
+
+#[derive(Clone, Copy)]
+pub(super) enum Addressing {
+    /// The key less the smallest one. The last slot stays vacant, for all keys out of range.
+    Direct { min: u64, slots: u32 },
+    /// A hash that has nothing in common with the shuffle's, whose low bits a partition shares.
+    Hashed { slots: u32 },
+}
+
+/// A slot for each key of a batch, and room beyond it for prefetching to look at.
+pub(super) type SlotList = [u32; BATCH + LOOKAHEAD];
+
+impl Addressing {
+    /// For at most `keys` keys. `range` is that of one-word keys.
+    pub(super) fn choose(keys: usize, range: Option<(i64, i64)>) -> Self {
+        let slots = 2 * keys as u32 + 1;
+        match range.map(|(min, max)| (min as u64, max.wrapping_sub(min) as u64)) {
+            Some((min, span)) if span < slots.into() => {
+                Addressing::Direct { min, slots: span as u32 + 2 }
+            }
+            _ => Addressing::Hashed { slots },
+        }
+    }
+
+    pub(super) fn slots(self) -> usize {
+        let (Addressing::Direct { slots, .. } | Addressing::Hashed { slots }) = self;
+        slots as usize
+    }
+}
+
+/// Writes the first slot and the tag of each key. `keys` has a column for each key word.
+#[multiversion(targets = "simd")]
+pub(super) fn address(how: Addressing, keys: &[&[u64]], homes: &mut [u32], tags: &mut [u8]) {
+    match (how, keys) {
+        (Addressing::Direct { min, slots }, _) => {
+            for (home, key) in homes.iter_mut().zip(keys[0]) {
+                *home = key.wrapping_sub(min).min(u64::from(slots) - 1) as u32;
+            }
+            tags.fill(1);
+        }
+        (Addressing::Hashed { slots }, [key]) => {
+            for ((home, tag), &word) in homes.iter_mut().zip(tags).zip(*key) {
+                (*home, *tag) = reduce(stir(word), slots);
+            }
+        }
+        (Addressing::Hashed { slots }, _) => {
+            let mut hashes = [0; BATCH];
+            for key in keys {
+                hashes.iter_mut().zip(*key).for_each(|(hash, word)| *hash = stir(*hash ^ word));
+            }
+            for ((home, tag), &hash) in homes.iter_mut().zip(tags).zip(&hashes[..keys[0].len()]) {
+                (*home, *tag) = reduce(hash, slots);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn stir(word: u64) -> u64 {
+    let product = word.wrapping_mul(0xd6e8_feb8_6659_fd93);
+    product ^ (product >> 32)
+}
+
+/// The second multiplication is what keeps strided keys from clustering.
+#[inline(always)]
+fn reduce(hash: u64, slots: u32) -> (u32, u8) {
+    let hash = hash.wrapping_mul(0x9fb2_1c65_1e98_df25);
+    ((((hash >> 32) * u64::from(slots)) >> 32) as u32, ((hash >> 24) as u8).max(1))
+}

@@ -1,0 +1,126 @@
+//! The kernels against the standard library, at sizes that outgrow their cached paths.
+
+use std::collections::BTreeMap;
+
+use super::checksum::scramble;
+use super::hash_table::{Duplicates, HashTable};
+use super::matches::{MISS, Matches};
+use super::memory::Pool;
+use super::merge::Cursor;
+use super::sort::sort;
+use super::{BATCH, Shape};
+
+/// From a row's number to its key.
+const PATTERNS: [fn(u64) -> Vec<u64>; 11] = [
+    |row| vec![scramble(row)],
+    |row| vec![row.wrapping_sub(500)],
+    |row| vec![scramble(row) % 5000 * 4096],
+    |row| vec![if row % 5 < 2 { 77 } else { scramble(row % 9000) }],
+    |row| vec![1 << (scramble(row) % 64)],
+    |row| vec![if row == 9 { 1 << 62 } else { scramble(row) % 100_000 }],
+    |_| vec![i64::MAX as u64],
+    |row| vec![scramble(row) % 10, scramble(row % 7001)],
+    |row| vec![scramble(row % 3001), scramble(row) % 3],
+    |row| vec![5, scramble(row) & 0x0f0f << 40, 6, scramble(!row) & 0x3f3f_3f3f],
+    |row| (0..7).map(|word| scramble(row * 7 + word) % 3).collect(),
+];
+
+type Groups = BTreeMap<Vec<i64>, Vec<u64>>;
+
+/// Each row carries its number, `payload` times.
+fn rows_of(
+    pattern: fn(u64) -> Vec<u64>,
+    rows: std::ops::Range<u64>,
+    payload: usize,
+) -> (Vec<u64>, Shape) {
+    let key_words = pattern(0).len();
+    let words = rows.flat_map(|row| [pattern(row), vec![row; payload]].concat());
+    (words.collect(), Shape { key_words, words: key_words + payload })
+}
+
+fn key_of(row: &[u64], shape: Shape) -> Vec<i64> {
+    row[..shape.key_words].iter().map(|&word| word as i64).collect()
+}
+
+fn groups_of(words: &[u64], shape: Shape) -> Groups {
+    let mut groups = Groups::new();
+    for row in words.chunks(shape.words) {
+        groups.entry(key_of(row, shape)).or_default().push(row[shape.words - 1]);
+    }
+    groups.values_mut().for_each(|group| group.sort_unstable());
+    groups
+}
+
+fn sorted(words: &[u64], shape: Shape) -> Vec<u64> {
+    let (runs, mut out) = (Vec::from_iter(words.chunks(777 * shape.words)), Vec::new());
+    let mut append = |piece: &[u64]| {
+        out.extend(piece);
+        Ok(())
+    };
+    sort(&runs, shape, &Pool::default(), &mut append).unwrap();
+    out
+}
+
+/// Holds `find` to the rows of `build` that have each key of `stream`.
+fn check_matches(
+    (build, expected): (&[u64], &Groups),
+    stream: &[u64],
+    shape: Shape,
+    mut find: impl FnMut(&[&[u64]], &mut Matches),
+) {
+    let mut matches = Matches::new();
+    for batch in stream.chunks(BATCH * shape.words) {
+        let column = |word| batch.chunks(shape.words).map(|row| row[word]).collect();
+        let keys: Vec<Vec<u64>> = (0..shape.key_words).map(column).collect();
+        find(&Vec::from_iter(keys.iter().map(Vec::as_slice)), &mut matches);
+        for (index, row) in batch.chunks(shape.words).enumerate() {
+            let (first, expected) = (matches.first[index], expected.get(&key_of(row, shape)));
+            assert_eq!(first == MISS, expected.is_none());
+            let Some(expected) = expected else { continue };
+            let count = if matches.single { 1 } else { matches.count[index] as usize };
+            assert_eq!(count, expected.len());
+            for found in [first as usize, first as usize + count - 1] {
+                let number = build[(found + 1) * shape.words - 1];
+                assert!(expected.binary_search(&number).is_ok());
+            }
+        }
+    }
+}
+
+#[test]
+fn sorting_orders_the_keys_and_keeps_each_row() {
+    for (index, pattern) in PATTERNS.into_iter().enumerate() {
+        for rows in [0, 1, 30, 3000, 70_000] {
+            let (words, shape) = rows_of(pattern, 0..rows, 1 + index % 3);
+            let out = sorted(&words, shape);
+            assert!(out.chunks(shape.words).is_sorted_by_key(|row| key_of(row, shape)), "{index}");
+            let mut seen = vec![false; rows as usize];
+            for row in out.chunks(shape.words) {
+                let number = row[shape.words - 1] as usize;
+                assert_eq!(row, &words[number * shape.words..][..shape.words]);
+                assert!(!std::mem::replace(&mut seen[number], true));
+            }
+            assert_eq!(out.len(), words.len());
+        }
+    }
+}
+
+#[test]
+fn hashing_and_merging_find_the_rows_of_each_key() {
+    for (index, pattern) in PATTERNS.into_iter().enumerate() {
+        for (rows, payload) in [(0, 1), (1, 1), (900, 20), (40_000, 1 + index % 3)] {
+            let (build, shape) = rows_of(pattern, 0..rows, payload);
+            let (stream, _) = rows_of(pattern, rows.saturating_sub(2000)..rows + 2000, payload);
+            let groups = groups_of(&build, shape);
+
+            let runs = Vec::from_iter(build.chunks(777 * shape.words));
+            let table = HashTable::build(&runs, shape, Duplicates::Keep, &Pool::default()).unwrap();
+            check_matches((table.rows(), &groups), &stream, shape, |keys, m| table.find(keys, m));
+
+            let (build, mut cursor) = (sorted(&build, shape), Cursor::default());
+            check_matches((&build, &groups), &sorted(&stream, shape), shape, |keys, matches| {
+                cursor.find(&build, shape, keys, matches)
+            });
+        }
+    }
+}
