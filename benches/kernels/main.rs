@@ -11,7 +11,7 @@ use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
 use hashbrown::HashMap;
 use joinlab::kernel::gather::{Pick, Source, gather};
-use joinlab::kernel::hash_table::{Duplicates, HashTable};
+use joinlab::kernel::hash_table::{Duplicates, HashTable, Search};
 use joinlab::kernel::matches::Matches;
 use joinlab::kernel::memory::Pool;
 use joinlab::kernel::merge::Cursor;
@@ -198,10 +198,10 @@ fn hash_table(keys: &Keys, pool: &Pool) -> HashTable {
 }
 
 fn find_all(table: &HashTable, keys: &[&[u64]]) {
-    let (mut matches, rows) = (Matches::new(), keys[0].len());
+    let (mut search, mut matches, rows) = (Search::default(), Matches::new(), keys[0].len());
     for start in (0..rows).step_by(BATCH) {
         let batch = Vec::from_iter(keys.iter().map(|key| &key[start..rows.min(start + BATCH)]));
-        table.find(&batch, black_box(&mut matches));
+        table.find(&batch, &mut search, black_box(&mut matches));
     }
 }
 

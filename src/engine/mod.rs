@@ -78,6 +78,11 @@ impl Engine {
         Ok(Engine { workers: Workers::start(cores, &Cpus::detect())?, pool: Pool::default() })
     }
 
+    /// Another engine that reuses this one's memory. The two must not execute at the same time.
+    pub fn with_cores(&self, cores: usize) -> Result<Self> {
+        Ok(Engine { pool: self.pool.clone(), ..Engine::start(cores)? })
+    }
+
     pub fn cores(&self) -> usize {
         self.workers.len()
     }

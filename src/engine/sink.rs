@@ -7,7 +7,7 @@ use super::Output;
 use super::node::Node;
 use super::row::{Codec, ColumnBuilder, Heap, Scratch, View};
 use crate::kernel::{BATCH, checksum, text};
-use crate::spark::Sides;
+use crate::spark::{Side, Sides};
 
 /// An Arrow batch is closed at either limit.
 const BATCH_ROWS: usize = 32 * BATCH;
@@ -29,6 +29,8 @@ pub struct Sink<'a> {
     output: &'a Output,
     consumed: Consumed,
     digests: Vec<u64>,
+    /// What each word of a row counts for in its digest.
+    weights: Sides<Vec<u64>>,
     builders: Vec<ColumnBuilder>,
     built_rows: usize,
     scratch: Scratch,
@@ -40,7 +42,15 @@ impl<'a> Sink<'a> {
             Output::Checksum => Vec::new(),
             _ => node.schema.fields().iter().map(|f| ColumnBuilder::new(f.data_type())).collect(),
         };
+        let mut weights = Sides::from_fn(|side| vec![0u64; node.layouts[side].shape.words]);
+        for (column, &(side, field)) in node.output.iter().enumerate() {
+            for word in (0..field.codec.words()).filter(|_| field.codec != Codec::Heap) {
+                let weight = &mut weights[side][field.word + word];
+                *weight = weight.wrapping_add(checksum::weight(column, word));
+            }
+        }
         Sink {
+            weights,
             node,
             output,
             consumed: Consumed::default(),
@@ -75,21 +85,22 @@ impl<'a> Sink<'a> {
 
     fn add_to_checksum(&mut self, rows: Rows, count: usize) {
         let digests = &mut self.digests[..count];
+        for side in Side::BOTH {
+            if let Some(View { source, pick, .. }) = rows[side] {
+                checksum::add_words(digests, source, pick, &self.weights[side]);
+            }
+        }
         let mut missing = 0u64;
         for (column, &(side, field)) in self.node.output.iter().enumerate() {
             let Some(view) = rows[side] else {
                 missing = missing.wrapping_add(checksum::null_weight(column));
                 continue;
             };
-            for word in 0..field.codec.words() {
-                let words = view.word(field.word + word, &mut self.scratch);
-                if field.codec == Codec::Heap {
-                    for (digest, &reference) in digests.iter_mut().zip(words) {
-                        let string = text::words(Heap::load(view.heaps, reference));
-                        *digest = digest.wrapping_add(checksum::digest(column, string));
-                    }
-                } else {
-                    checksum::add_words(digests, words, checksum::weight(column, word));
+            if field.codec == Codec::Heap {
+                let references = view.word(field.word, &mut self.scratch);
+                for (digest, &reference) in digests.iter_mut().zip(references) {
+                    let string = text::words(Heap::load(view.heaps, reference));
+                    *digest = digest.wrapping_add(checksum::digest(column, string));
                 }
             }
             if let Some(flag) = field.null {

@@ -6,6 +6,10 @@
 
 use multiversion::multiversion;
 
+use super::gather::{Pick, Source};
+use super::prefetch::{prefetch_next, prefetch_row, visit_ahead};
+use super::shape::{Fixed, Width, with_width};
+
 /// What a word of output column `column` is multiplied by. Odd, so that no bit is lost.
 pub fn weight(column: usize, word: usize) -> u64 {
     scramble(((column as u64) << 32) + word as u64 + 1) | 1
@@ -35,10 +39,43 @@ pub fn scramble(value: u64) -> u64 {
     mix(mix(value))
 }
 
+/// Adds to each digest the words of its picked row, times `weights`, which has one for each word.
+pub fn add_words(digests: &mut [u64], source: Source, pick: Pick, weights: &[u64]) {
+    match source {
+        Source::Rows { words, width } => with_width!(width, [1, 2, 3, 4, 5, 6, 7, 8], |width| {
+            add_rows(digests, words, width, pick, weights)
+        }),
+        Source::Columns(columns) => {
+            for (column, &weight) in columns.iter().zip(weights).filter(|(_, weight)| **weight != 0)
+            {
+                add_rows(digests, column, Fixed::<1>, pick, &[weight]);
+            }
+        }
+    }
+}
+
 #[multiversion(targets = "simd")]
-pub fn add_words(digests: &mut [u64], words: &[u64], weight: u64) {
-    for (digest, word) in digests.iter_mut().zip(words) {
-        *digest = digest.wrapping_add(word.wrapping_mul(weight));
+fn add_rows(digests: &mut [u64], words: &[u64], width: impl Width, pick: Pick, weights: &[u64]) {
+    let weights = &weights[..width.get()];
+    let add = |digest: &mut u64, row: &[u64]| {
+        let terms = row.iter().zip(weights).map(|(word, &weight)| word.wrapping_mul(weight));
+        *digest = terms.fold(*digest, u64::wrapping_add);
+    };
+    match pick {
+        Pick::Range { start, len } => {
+            let rows = &words[start * width.get()..][..len * width.get()];
+            prefetch_next(rows);
+            digests.iter_mut().zip(rows.chunks_exact(width.get())).for_each(|(d, row)| add(d, row));
+        }
+        Pick::Repeat { row, .. } => {
+            digests.iter_mut().for_each(|digest| add(digest, width.row(words, row)));
+        }
+        Pick::Listed(rows) => {
+            let fetch = |row| prefetch_row(words, width.get(), row);
+            visit_ahead(words, rows, digests.iter_mut(), fetch, |row, digest| {
+                add(digest, width.row(words, row as usize));
+            });
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use multiversion::multiversion;
 
 use super::BATCH;
+use super::prefetch::{prefetch, visit_ahead};
 use super::shape::{Width, with_width};
 
 /// Rows in either arrangement.
@@ -63,9 +64,12 @@ pub fn gather<'a>(
         Pick::Listed([]) => {}
         Pick::Listed(rows) => {
             let words = &words[word..];
-            for (value, &row) in column.iter_mut().zip(rows) {
-                *value = words[row as usize * stride];
-            }
+            with_width!(stride, [1, 2], |stride| {
+                let fetch = |row: u32| prefetch(words, row as usize * stride.get());
+                visit_ahead(words, rows, column.iter_mut(), fetch, |row, value| {
+                    *value = words[row as usize * stride.get()];
+                });
+            });
         }
     }
     column

@@ -1,10 +1,7 @@
 //! Walks a sorted build side in step with a sorted stream.
 
-use std::cmp::Ordering;
-
 use super::Shape;
 use super::matches::{MISS, Matches};
-use super::shape::{Width, with_width};
 
 /// A position in rows that [`sort`](super::sort::sort) has ordered.
 #[derive(Default)]
@@ -17,43 +14,57 @@ pub struct Cursor {
 impl Cursor {
     /// Finds the rows of `build` for each of `keys`, which must not be below any key before them.
     pub fn find(&mut self, build: &[u64], shape: Shape, keys: &[&[u64]], matches: &mut Matches) {
-        with_width!(shape.key_words, [1, 2], |key_width| {
-            self.advance(build, shape.words, key_width, keys, matches)
-        });
+        // Fixed arrays keep the columns' addresses in registers.
+        match *keys {
+            [first] => self.advance(build, shape.words, [first], matches),
+            [first, second] => self.advance(build, shape.words, [first, second], matches),
+            _ => self.advance(build, shape.words, keys, matches),
+        }
     }
 
-    #[inline(always)]
-    fn advance(
+    #[inline(never)]
+    fn advance<'a>(
         &mut self,
         build: &[u64],
         width: usize,
-        key_width: impl Width,
-        keys: &[&[u64]],
+        keys: impl AsRef<[&'a [u64]]>,
         matches: &mut Matches,
     ) {
-        let keys = &keys[..key_width.get()];
-        let rows = build.len() / width;
-        let compare = |row: usize, index: usize| {
-            let words = build[row * width..][..key_width.get()].iter().zip(keys);
-            let mut orders = words.map(|(&word, key)| (word as i64).cmp(&(key[index] as i64)));
-            orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        let keys = keys.as_ref();
+        let (rows, len) = (build.len() / width, keys[0].len());
+        let pairs = |row: usize, index: usize| {
+            let words = build[row * width..row * width + keys.len()].iter().zip(keys);
+            words.map(move |(&word, key)| (word as i64, key[index] as i64))
         };
-        let (mut start, mut end, mut most) = (self.start, self.end, self.end - self.start);
-        let found = matches.first.iter_mut().zip(&mut matches.count);
-        for (index, (first, count)) in found.take(keys[0].len()).enumerate() {
-            if start == end || compare(start, index).is_ne() {
+        let is_equal = |row, index| pairs(row, index).fold(true, |all, (a, b)| all & (a == b));
+        let is_less =
+            |row, index| pairs(row, index).rfold(false, |less, (a, b)| (a < b) | (a == b) & less);
+        let repeats =
+            |index: usize| keys.iter().fold(true, |all, key| all & (key[index] == key[index - 1]));
+
+        let (mut start, mut end, mut most) = (self.start, self.end, 0);
+        let (firsts, counts) = (&mut matches.first[..len], &mut matches.count[..len]);
+        let mut index = 0;
+        while index < len {
+            if index > 0 || start == end || !is_equal(start, index) {
                 start = end;
-                while start < rows && compare(start, index).is_lt() {
+                while start < rows && is_less(start, index) {
                     start += 1;
                 }
                 end = start;
-                while end < rows && compare(end, index).is_eq() {
+                while end < rows && is_equal(end, index) {
                     end += 1;
                 }
-                most = most.max(end - start);
             }
-            *first = if start == end { MISS } else { start as u32 };
-            *count = (end - start) as u32;
+            most = most.max(end - start);
+            let first = if start == end { MISS } else { start as u32 };
+            loop {
+                (firsts[index], counts[index]) = (first, (end - start) as u32);
+                index += 1;
+                if index == len || !repeats(index) {
+                    break;
+                }
+            }
         }
         matches.single = most <= 1;
         (self.start, self.end) = (start, end);

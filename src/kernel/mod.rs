@@ -9,11 +9,11 @@ pub mod hash_table;
 pub mod matches;
 pub mod memory;
 pub mod merge;
-pub mod prefetch;
 pub mod scatter;
 pub mod sort;
 pub mod text;
 
+mod prefetch;
 mod shape;
 #[cfg(test)]
 mod tests;

@@ -34,7 +34,9 @@ pub fn scatter(columns: &[&[u64]], partitions: &[u32], cursors: &mut [u32], rows
         *cursor += 1;
         *cursor as usize - 1
     });
-    with_width!(columns.len(), |width| place(columns, width, places, rows));
+    with_width!(columns.len(), [1, 2, 3, 4, 5, 6, 7, 8], |width| place(
+        columns, width, places, rows
+    ));
 }
 
 #[inline(always)]

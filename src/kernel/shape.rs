@@ -22,8 +22,13 @@ pub(super) trait Width: Copy {
     fn get(self) -> usize;
 
     #[inline(always)]
+    fn row(self, rows: &[u64], index: usize) -> &[u64] {
+        &rows[index * self.get()..(index + 1) * self.get()]
+    }
+
+    #[inline(always)]
     fn row_mut(self, rows: &mut [u64], index: usize) -> &mut [u64] {
-        &mut rows[index * self.get()..][..self.get()]
+        &mut rows[index * self.get()..(index + 1) * self.get()]
     }
 }
 

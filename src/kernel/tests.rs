@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::checksum::scramble;
-use super::hash_table::{Duplicates, HashTable};
+use super::hash_table::{Duplicates, HashTable, Search};
 use super::matches::{MISS, Matches};
 use super::memory::Pool;
 use super::merge::Cursor;
@@ -115,7 +115,9 @@ fn hashing_and_merging_find_the_rows_of_each_key() {
 
             let runs = Vec::from_iter(build.chunks(777 * shape.words));
             let table = HashTable::build(&runs, shape, Duplicates::Keep, &Pool::default()).unwrap();
-            check_matches((table.rows(), &groups), &stream, shape, |keys, m| table.find(keys, m));
+            check_matches((table.rows(), &groups), &stream, shape, |keys, matches| {
+                table.find(keys, &mut Search::default(), matches)
+            });
 
             let (build, mut cursor) = (sorted(&build, shape), Cursor::default());
             check_matches((&build, &groups), &sorted(&stream, shape), shape, |keys, matches| {

@@ -11,7 +11,7 @@ use crate::engine::row::{Flag, Heap, View};
 use crate::engine::shuffle::Shuffle;
 use crate::engine::sink::Sink;
 use crate::kernel::gather::{Pick, Source};
-use crate::kernel::hash_table::{Duplicates, HashTable};
+use crate::kernel::hash_table::{Duplicates, HashTable, Search};
 use crate::kernel::matches::Matches;
 use crate::kernel::memory::{Buffer, Pool};
 use crate::kernel::merge::Cursor;
@@ -55,6 +55,13 @@ enum Index {
     Hashed(HashTable),
     Sorted(Buffer),
     Unordered(Buffer),
+}
+
+/// What one task needs of its own to find rows in an [`Index`].
+#[derive(Default)]
+pub struct Finder {
+    search: Search,
+    cursor: Cursor,
 }
 
 /// Which rows of a side are output without a partner.
@@ -146,10 +153,10 @@ impl BuildSide {
     }
 
     /// Finds the partners of `len` stream rows, whose `keys` have a column for each word.
-    pub fn find(&self, keys: &[&[u64]], len: usize, cursor: &mut Cursor, matches: &mut Matches) {
+    pub fn find(&self, keys: &[&[u64]], len: usize, finder: &mut Finder, matches: &mut Matches) {
         match &self.index {
-            Index::Hashed(table) => table.find(keys, matches),
-            Index::Sorted(rows) => cursor.find(rows, self.shape, keys, matches),
+            Index::Hashed(table) => table.find(keys, &mut finder.search, matches),
+            Index::Sorted(rows) => finder.cursor.find(rows, self.shape, keys, matches),
             Index::Unordered(rows) => matches.everything(len, rows.len() / self.shape.words),
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::BuildSide;
-use super::build_side::Lone;
+use super::build_side::{Finder, Lone};
 use super::residual::Evaluator;
 use crate::engine::node::Node;
 use crate::engine::row::{Heap, Scratch, View};
@@ -11,8 +11,6 @@ use crate::engine::sink::Sink;
 use crate::kernel::BATCH;
 use crate::kernel::gather::{Pick, Source, positions};
 use crate::kernel::matches::{MISS, Matches};
-use crate::kernel::merge::Cursor;
-use crate::kernel::prefetch::prefetch_next;
 use crate::spark::{Side, Sides};
 
 /// A stream row with this many partners is paired with them as a range, without listing them.
@@ -21,7 +19,7 @@ const LONG_RUN: usize = 64;
 const LISTING_STEP: usize = 8;
 
 pub struct Pairing<'a> {
-    cursor: Cursor,
+    finder: Box<Finder>,
     matches: Box<Matches>,
     scratch: Scratch,
     stream_rows: [u32; BATCH],
@@ -43,7 +41,7 @@ struct Pairs<'a> {
 impl<'a> Pairing<'a> {
     pub fn new(node: &'a Node, build: &'a BuildSide, sink: Sink<'a>) -> Self {
         Pairing {
-            cursor: Cursor::default(),
+            finder: Box::default(),
             matches: Matches::new(),
             scratch: Scratch::default(),
             stream_rows: [0; BATCH],
@@ -68,7 +66,6 @@ impl<'a> Pairing<'a> {
         let width = self.pairs.node.layouts[self.pairs.stream].shape.words;
         let mut batches = rows.chunks(BATCH * width);
         batches.try_for_each(|words| {
-            prefetch_next(words);
             self.push(Source::Rows { words, width }, words.len() / width, heaps)
         })
     }
@@ -117,7 +114,7 @@ impl<'a> Pairing<'a> {
     fn find(&mut self, batch: View) {
         let layout = &self.pairs.node.layouts[self.pairs.stream];
         let keys = batch.words(0, layout.shape.key_words, &mut self.scratch);
-        self.pairs.build.find(&keys, batch.rows(), &mut self.cursor, &mut self.matches);
+        self.pairs.build.find(&keys, batch.rows(), &mut self.finder, &mut self.matches);
         if let Some(flag) = layout.null_key {
             for (first, mask) in
                 self.matches.first.iter_mut().zip(batch.word(flag.word, &mut self.scratch))

@@ -11,7 +11,6 @@ use multiversion::multiversion;
 use super::layout::Origin;
 use super::{Codec, Flag, Heap, Layout};
 use crate::engine::scan::Piece;
-use crate::kernel::prefetch::prefetch_next;
 use crate::kernel::{BATCH, text};
 
 /// A line more than a batch, so that the columns of one row do not compete for one cache set.
@@ -63,7 +62,6 @@ impl<'a> Encoder<'a> {
             let rows = start..piece.rows.min(start + BATCH);
             let mut borrowed = Vec::new();
             for (&(_, codec, word), &(values, nulls)) in layout.values.iter().zip(&inputs) {
-                values.prefetch_after(rows.clone());
                 match values {
                     Values::Fixed { bytes, width: 8 } if nulls.is_none() => {
                         borrowed.push((word, &bytemuck::cast_slice(bytes)[rows.clone()]));
@@ -156,19 +154,6 @@ impl<'a> Values<'a> {
                 Values::Strings { offsets: strings.value_offsets(), data: strings.value_data() }
             }
         )
-    }
-
-    fn prefetch_after(self, rows: Range<usize>) {
-        match self {
-            Values::Bits(_) => {}
-            Values::Fixed { bytes, width } => {
-                prefetch_next(&bytes[rows.start * width..rows.end * width]);
-            }
-            Values::Strings { offsets, data } => {
-                prefetch_next(&data[offsets[rows.start] as usize..offsets[rows.end] as usize]);
-                prefetch_next(&offsets[rows]);
-            }
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 
-use crate::kernel::hash_table::{Duplicates, HashTable};
+use crate::kernel::hash_table::{Duplicates, HashTable, Search};
 use crate::kernel::matches::{MISS, Matches};
 use crate::kernel::memory::Pool;
 use crate::kernel::{BATCH, Shape};
@@ -28,9 +28,10 @@ impl HotSet {
 
     pub fn contains(&self, keys: &[ArrayRef]) -> BooleanBuffer {
         let (hashes, mut matches) = (Self::hashes(keys), Matches::new());
+        let mut search = Search::default();
         let mut found = Vec::with_capacity(hashes.len());
         for batch in hashes.chunks(BATCH) {
-            self.0.find(&[batch], &mut matches);
+            self.0.find(&[batch], &mut search, &mut matches);
             found.extend_from_slice(&matches.first[..batch.len()]);
         }
         BooleanBuffer::collect_bool(found.len(), |row| found[row] != MISS)

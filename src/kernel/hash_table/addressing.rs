@@ -2,8 +2,8 @@
 
 use multiversion::multiversion;
 
-use super::LOOKAHEAD;
 use crate::kernel::BATCH;
+use crate::kernel::prefetch::prefetch_next;
 
 #[derive(Clone, Copy)]
 pub(super) enum Addressing {
@@ -13,13 +13,13 @@ pub(super) enum Addressing {
     Hashed { slots: u32 },
 }
 
-/// A slot for each key of a batch, and room beyond it for prefetching to look at.
-pub(super) type SlotList = [u32; BATCH + LOOKAHEAD];
+/// Tags this few stay in the L1 cache, and the emptier they are, the fewer searches take two steps.
+const SPARSE_SLOTS: usize = 32 << 10;
 
 impl Addressing {
     /// For at most `keys` keys. `range` is that of one-word keys.
     pub(super) fn choose(keys: usize, range: Option<(i64, i64)>) -> Self {
-        let slots = 2 * keys as u32 + 1;
+        let slots = (2 * keys).max((4 * keys).min(SPARSE_SLOTS)) as u32 + 1;
         match range.map(|(min, max)| (min as u64, max.wrapping_sub(min) as u64)) {
             Some((min, span)) if span < slots.into() => {
                 Addressing::Direct { min, slots: span as u32 + 2 }
@@ -37,6 +37,7 @@ impl Addressing {
 /// Writes the first slot and the tag of each key. `keys` has a column for each key word.
 #[multiversion(targets = "simd")]
 pub(super) fn address(how: Addressing, keys: &[&[u64]], homes: &mut [u32], tags: &mut [u8]) {
+    keys.iter().for_each(|key| prefetch_next(key));
     match (how, keys) {
         (Addressing::Direct { min, slots }, _) => {
             for (home, key) in homes.iter_mut().zip(keys[0]) {

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::addressing::{Addressing, address};
 use super::tags::{TagView, Tags};
-use super::{Group, HashTable, LOOKAHEAD, Slots};
+use super::{Group, HashTable, Slots};
 use crate::kernel::gather::{Pick, Source, gather};
 use crate::kernel::memory::Pool;
-use crate::kernel::prefetch::{prefetch, prefetch_words};
+use crate::kernel::prefetch::{LOOKAHEAD, prefetch, prefetch_row};
 use crate::kernel::shape::{Width, same_key, with_width, word_range};
 use crate::kernel::{BATCH, Shape};
 
@@ -38,13 +38,13 @@ impl HashTable {
         if shape.words - shape.key_words <= MAX_SLOT_PAYLOAD {
             let mut slots = empty_slots(shape.words)?;
             if slots.insert_rows(runs, duplicates).is_continue() {
-                return Ok(HashTable { slots, grouped: None, width: shape.words });
+                return Ok(HashTable { slots, grouped: None });
             }
         }
         let mut slots = empty_slots(shape.key_words + 1)?;
         let mut grouped = pool.take(rows * shape.words)?;
         slots.group_rows(runs, shape.words, &mut grouped, pool)?;
-        Ok(HashTable { slots, grouped: Some(grouped), width: shape.words })
+        Ok(HashTable { slots, grouped: Some(grouped) })
     }
 }
 
@@ -66,8 +66,8 @@ impl Slots {
 
     /// Copies each row into its slot. Breaks off at a duplicate that must be kept.
     fn insert_rows(&mut self, runs: &[&[u64]], duplicates: Duplicates) -> ControlFlow<()> {
-        with_width!(self.shape.words, |width| {
-            self.visit(runs, width, |row, _, slot, is_new| {
+        with_width!(self.shape.words, [1, 2, 3, 4, 5, 6, 7, 8], |width| {
+            self.visit(runs, (width, width), |row, _, slot, is_new| {
                 if is_new {
                     slot[..width.get()].copy_from_slice(row);
                 } else if duplicates == Duplicates::Keep {
@@ -90,7 +90,7 @@ impl Slots {
         let mut slot_of_row = pool.take((out.len() / width).div_ceil(2))?;
         let slot_of_row: &mut [u32] = bytemuck::cast_slice_mut(&mut slot_of_row);
         let mut rows_seen = 0;
-        let _ = self.visit(runs, width, |row, index, slot, is_new| {
+        let _ = self.visit(runs, (width, slot_words), |row, index, slot, is_new| {
             if is_new {
                 slot[..key_words].copy_from_slice(&row[..key_words]);
                 slot[key_words] = 0;
@@ -134,7 +134,7 @@ impl Slots {
     fn visit(
         &mut self,
         runs: &[&[u64]],
-        width: impl Width,
+        (width, slot_width): (impl Width, impl Width),
         mut visit: impl FnMut(&[u64], u32, &mut [u64], bool) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let Slots { shape, addressing, .. } = *self;
@@ -150,7 +150,7 @@ impl Slots {
             address(addressing, &keys, &mut homes, &mut tags);
             let fetch = |slots: &[u64], tag_bytes: &[u8], home: u32| {
                 prefetch(tag_bytes, home as usize);
-                prefetch_words(slots, home as usize * shape.words, shape.words);
+                prefetch_row(slots, slot_width.get(), home);
             };
             homes[..LOOKAHEAD].iter().for_each(|&home| fetch(slots, tag_bytes, home));
 
@@ -159,7 +159,7 @@ impl Slots {
                 fetch(slots, tag_bytes, homes[LOOKAHEAD]);
                 let view = TagView(tag_bytes);
                 let mut stop = view.step(homes[0], tag);
-                let words = |slot: u32| &slots[slot as usize * shape.words..];
+                let words = |slot: u32| &slots[slot as usize * slot_width.get()..];
                 while !stop.is_vacant && !same_key(shape.key_words, words(stop.slot), row) {
                     stop = view.step_after(stop.slot, tag);
                 }
@@ -167,7 +167,7 @@ impl Slots {
                     tag_bytes[stop.slot as usize] = tag;
                     used += 1;
                 }
-                let slot = shape.words.row_mut(slots, stop.slot as usize);
+                let slot = slot_width.row_mut(slots, stop.slot as usize);
                 visit(row, stop.slot, slot, stop.is_vacant)?;
             }
         }

@@ -16,18 +16,12 @@ use super::Shape;
 use super::memory::Buffer;
 
 pub use build::Duplicates;
-
-/// How many rows ahead a slot is prefetched: enough to cover a miss to memory.
-const LOOKAHEAD: usize = 96;
-/// Up to this size a buffer is in the L2 cache, where prefetching costs more than it saves.
-const CACHED_BYTES: usize = 1 << 20;
+pub use probe::Search;
 
 pub struct HashTable {
     slots: Slots,
     /// The rows, grouped by key, if they are not in the slots.
     grouped: Option<Buffer>,
-    /// The words of a row.
-    width: usize,
 }
 
 struct Slots {

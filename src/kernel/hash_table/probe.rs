@@ -7,36 +7,63 @@ use std::hint::select_unpredictable;
 
 use multiversion::multiversion;
 
-use super::addressing::{Addressing, SlotList, address};
+use super::addressing::{Addressing, address};
 use super::tags::{Stop, TagView};
-use super::{CACHED_BYTES, Group, HashTable, LOOKAHEAD, Slots};
+use super::{Group, HashTable, Slots};
 use crate::kernel::gather::positions;
 use crate::kernel::matches::{MISS, Matches};
-use crate::kernel::prefetch::{prefetch, prefetch_words};
+use crate::kernel::prefetch::{prefetch, prefetch_row, visit_ahead};
 use crate::kernel::shape::{Width, with_width};
 use crate::kernel::{BATCH, Shape};
 
+/// Working memory for [`HashTable::find`]: a value for each key of a batch.
+pub struct Search {
+    /// Where to look next. A key known to be absent looks at slot 0, which stays in the cache.
+    slots: [u32; BATCH],
+    tags: [u8; BATCH],
+    words: [u64; BATCH],
+    undecided: [u32; BATCH],
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Search { slots: [0; BATCH], tags: [0; BATCH], words: [0; BATCH], undecided: [0; BATCH] }
+    }
+}
+
 impl HashTable {
     /// Finds the rows for up to [`BATCH`] keys, given as a column for each key word.
-    pub fn find(&self, keys: &[&[u64]], matches: &mut Matches) {
+    pub fn find(&self, keys: &[&[u64]], search: &mut Search, matches: &mut Matches) {
         let len = keys[0].len();
-        let (mut slots, mut tags) = ([0; BATCH + LOOKAHEAD], [0; BATCH]);
-        address(self.slots.addressing, keys, &mut slots, &mut tags);
         let found = &mut matches.first[..len];
+        address(self.slots.addressing, keys, &mut search.slots, &mut search.tags);
         match self.slots.addressing {
-            Addressing::Direct { .. } => self.slots.find_direct(&slots[..len], found),
+            Addressing::Direct { .. } => self.slots.find_direct(&search.slots[..len], found),
             Addressing::Hashed { .. } => {
-                first_stops(self.slots.tags.view(), &mut slots, &tags, found);
-                with_width!(keys.len(), [1, 2, 3, 4, 5, 6], |key_width| {
-                    self.slots.confirm(keys, key_width, &slots, &tags, found)
-                });
+                follow_tags(self.slots.tags.view(), search, found);
+                self.slots.compare_keys(keys, search);
+                self.slots.search_on(keys, search, found);
             }
         }
         matches.single = self.grouped.is_none();
-        if let Some(grouped) = &self.grouped {
+        if !matches.single {
             self.slots.read_groups(len, matches);
-            prefetch_rows(grouped, self.width, &matches.first[..len]);
         }
+    }
+}
+
+/// Takes the first step of each search.
+#[multiversion(targets = "simd")]
+fn follow_tags(view: TagView, search: &mut Search, found: &mut [u32]) {
+    let Search { slots, tags, words: windows, .. } = search;
+    let fetch = |slot: u32| prefetch(view.0, slot as usize);
+    visit_ahead(view.0, &slots[..found.len()], windows.iter_mut(), fetch, |slot, window| {
+        *window = view.window(slot);
+    });
+    for (((slot, found), &window), &tag) in slots.iter_mut().zip(found).zip(&*windows).zip(&*tags) {
+        let stop = Stop::within(window, *slot, tag, view.last_slot());
+        *found = if stop.is_vacant { MISS } else { stop.slot };
+        *slot = if stop.is_vacant { 0 } else { stop.slot };
     }
 }
 
@@ -44,53 +71,54 @@ impl Slots {
     fn find_direct(&self, slots: &[u32], found: &mut [u32]) {
         let tags = self.tags.view();
         if self.used == tags.last_slot() as usize {
-            miss_at(tags.last_slot(), slots, found);
-        } else {
-            for (found, &slot) in found.iter_mut().zip(slots) {
-                *found = select_unpredictable(tags.is_used(slot as usize), slot, MISS);
-            }
+            return miss_at(tags.last_slot(), slots, found);
         }
-        if self.shape.words > self.shape.key_words {
-            prefetch_rows(&self.words, self.shape.words, found);
-        }
+        let fetch = |slot: u32| prefetch(tags.0, slot as usize);
+        visit_ahead(tags.0, slots, found.iter_mut(), fetch, |slot, found| {
+            *found = select_unpredictable(tags.is_used(slot as usize), slot, MISS);
+        });
     }
 
-    /// Compares the keys of the slots in `found`, and searches on for the few that differ.
-    #[inline(never)]
-    fn confirm(
-        &self,
-        keys: &[&[u64]],
-        key_width: impl Width,
-        slots: &SlotList,
-        tags: &[u8; BATCH],
-        found: &mut [u32],
-    ) {
-        let (words, stride, keys) = (&*self.words, self.shape.words, &keys[..key_width.get()]);
-        let differs = |row: usize, slot: u32| {
-            let start = slot as usize * stride;
-            let pairs = words[start..start + key_width.get()].iter().zip(keys);
-            pairs.fold(0, |bits, (word, key)| bits | (word ^ key[row])) != 0
-        };
-        let mut differing = [false; BATCH];
-        let differing = &mut differing[..found.len()];
-        let fetch = |slot: u32| prefetch_words(words, slot as usize * stride, stride);
-        visit_ahead(slots, self.words.bytes(), fetch, differing, differs);
-        clear_misses(differing, found);
+    /// Leaves in `search.words` the bits in which each key differs from that of its slot.
+    fn compare_keys(&self, keys: &[&[u64]], search: &mut Search) {
+        let (words, slots) = (&*self.words, &search.slots[..keys[0].len()]);
+        let differences = search.words.iter_mut();
+        with_width!(self.shape.words, |width| {
+            let fetch = |slot: u32| prefetch_row(words, width.get(), slot);
+            visit_ahead(words, slots, differences.zip(keys[0]), fetch, |slot, (bits, key)| {
+                *bits = words[slot as usize * width.get()] ^ key;
+            });
+            for (word, keys) in keys.iter().enumerate().skip(1) {
+                let words = &words[word..];
+                for ((bits, key), &slot) in search.words.iter_mut().zip(*keys).zip(slots) {
+                    *bits |= words[slot as usize * width.get()] ^ key;
+                }
+            }
+        });
+    }
 
-        let (tag_view, mut undecided) = (self.tags.view(), [0; BATCH]);
-        let mut count = positions(differing, |differs| differs, &mut undecided).len();
+    /// Goes on with the few searches whose tag led to another key.
+    fn search_on(&self, keys: &[&[u64]], search: &mut Search, found: &mut [u32]) {
+        if !keep_undecided(&mut search.words, found) {
+            return;
+        }
+        let (words, stride, tags) = (&*self.words, self.shape.words, self.tags.view());
+        let undecided = &mut search.undecided;
+        let mut count = positions(&search.words[..found.len()], |bits| bits != 0, undecided).len();
         while count > 0 {
             for &row in &undecided[..count] {
-                let stop = tag_view.step_after(found[row as usize], tags[row as usize]);
+                let stop = tags.step_after(found[row as usize], search.tags[row as usize]);
                 found[row as usize] = select_unpredictable(stop.is_vacant, MISS, stop.slot);
-                fetch(select_unpredictable(stop.is_vacant, 0, stop.slot));
+                prefetch_row(words, stride, select_unpredictable(stop.is_vacant, 0, stop.slot));
             }
             for retry in 0..std::mem::take(&mut count) {
                 let row = undecided[retry] as usize;
                 let is_miss = found[row] == MISS;
+                let slot = &words[select_unpredictable(is_miss, 0, found[row] as usize) * stride..];
+                let bits =
+                    slot.iter().zip(keys).fold(0, |bits, (word, key)| bits | word ^ key[row]);
                 undecided[count] = row as u32;
-                let slot = select_unpredictable(is_miss, 0, found[row]);
-                count += usize::from(!is_miss & differs(row, slot));
+                count += usize::from(!is_miss & (bits != 0));
             }
         }
     }
@@ -108,53 +136,15 @@ impl Slots {
     }
 }
 
-/// Takes the first step of each search. A miss gets slot 0 in `slots`, which is cheap to look at.
+/// Clears the differences of absent keys, and says whether any are left.
 #[multiversion(targets = "simd")]
-fn first_stops(view: TagView, slots: &mut SlotList, tags: &[u8; BATCH], found: &mut [u32]) {
-    let mut windows = [0; BATCH];
-    let windows = &mut windows[..found.len()];
-    let fetch = |slot: u32| prefetch(view.0, slot as usize);
-    visit_ahead(slots, view.0.len(), fetch, windows, |_, slot| view.window(slot));
-    for (((slot, found), &window), &tag) in slots.iter_mut().zip(found).zip(&*windows).zip(tags) {
-        let stop = Stop::within(window, *slot, tag, view.last_slot());
-        *found = if stop.is_vacant { MISS } else { stop.slot };
-        *slot = if stop.is_vacant { 0 } else { stop.slot };
+fn keep_undecided(differences: &mut [u64], found: &[u32]) -> bool {
+    let mut any = 0;
+    for (bits, &found) in differences.iter_mut().zip(found) {
+        *bits = if found == MISS { 0 } else { *bits };
+        any |= *bits;
     }
-}
-
-/// Fills `out` from a buffer of `bytes` bytes, fetching ahead unless a cache holds it.
-#[inline(always)]
-fn visit_ahead<T>(
-    slots: &SlotList,
-    bytes: usize,
-    fetch: impl Fn(u32),
-    out: &mut [T],
-    visit: impl Fn(usize, u32) -> T,
-) {
-    let rows = out.iter_mut().zip(slots).enumerate();
-    if bytes <= CACHED_BYTES {
-        return rows.for_each(|(row, (out, &slot))| *out = visit(row, slot));
-    }
-    slots[..LOOKAHEAD].iter().for_each(|&slot| fetch(slot));
-    for ((row, (out, &slot)), &ahead) in rows.zip(&slots[LOOKAHEAD..]) {
-        fetch(ahead);
-        *out = visit(row, slot);
-    }
-}
-
-/// Starts loading rows that were found without being read.
-fn prefetch_rows(words: &[u64], width: usize, found: &[u32]) {
-    if size_of_val(words) > CACHED_BYTES {
-        for &row in found {
-            let row = select_unpredictable(row == MISS, 0, row as usize);
-            prefetch_words(words, row * width, width);
-        }
-    }
-}
-
-#[multiversion(targets = "simd")]
-fn clear_misses(flags: &mut [bool], found: &[u32]) {
-    flags.iter_mut().zip(found).for_each(|(flag, &found)| *flag &= found != MISS);
+    any != 0
 }
 
 #[multiversion(targets = "simd")]
