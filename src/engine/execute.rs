@@ -9,7 +9,7 @@ use arrow_array::RecordBatch;
 use super::join::{Build, BuildSide, Context, Feed, Method, rows_of};
 use super::node::Node;
 use super::prepare::{Prepared, PreparedBranch};
-use super::row::Profile;
+use super::row::{Profile, encoded_columns};
 use super::shuffle::{MapOutput, Mapper, Shuffle};
 use super::sink::Consumed;
 use super::timeline::{Pending, Timeline};
@@ -22,6 +22,8 @@ pub struct Driver<'a> {
     engine: &'a Engine,
     prepared: &'a Prepared,
     output: &'a Output,
+    /// The side whose columns reach the output without becoming words.
+    passed: Option<Side>,
     timeline: Timeline<'a>,
     /// What the first stage of each branch waits for.
     roots: Vec<usize>,
@@ -79,7 +81,13 @@ pub fn execute(engine: &Engine, prepared: &Prepared, output: &Output) -> Result<
 
 impl<'a> Driver<'a> {
     pub fn start(engine: &'a Engine, prepared: &'a Prepared, output: &'a Output) -> Self {
+        let streamed_in_place = match &prepared.branches[..] {
+            [PreparedBranch { join, is_join: true, .. }] => (join.build_side.map(Side::other))
+                .filter(|&side| join.inputs[side].distribution == Distribution::InPlace),
+            _ => None,
+        };
         Driver {
+            passed: streamed_in_place.filter(|_| matches!(output, Output::Materialise)),
             engine,
             prepared,
             output,
@@ -100,7 +108,11 @@ impl<'a> Driver<'a> {
     pub fn profile(&mut self) -> Result<Sides<Vec<Profile>>> {
         let Prepared { query, inputs, .. } = self.prepared;
         let partitions = |side: Side| (0..inputs[side].len()).map(move |index| (side, index));
-        let carried = Sides::from_fn(|side| query.carried_columns(side));
+        let carried: Sides<Vec<usize>> = Sides::from_fn(|side| {
+            let mut columns = encoded_columns(query, side, self.passed);
+            columns.extend(query.keys.iter().map(|key| key.columns[side]));
+            columns.into_iter().collect()
+        });
         let tasks = Side::BOTH.into_iter().flat_map(partitions).map(|(side, index)| {
             let (input, carried) = (inputs[side].clone(), carried[side].clone());
             let columns = query.schemas[side].fields().len();
@@ -132,7 +144,7 @@ impl<'a> Driver<'a> {
         branch: &PreparedBranch,
         profiles: &Sides<Vec<Profile>>,
     ) -> Result<Context> {
-        let node = Arc::new(Node::new(&self.prepared.query, &branch.join, profiles)?);
+        let node = Arc::new(Node::new(&self.prepared.query, &branch.join, profiles, self.passed)?);
         Ok(Context { node, pool: self.engine.pool.clone(), output: self.output.clone() })
     }
 

@@ -7,6 +7,7 @@ mod cpus;
 mod execute;
 mod join;
 mod node;
+mod passthrough;
 mod prepare;
 mod row;
 mod scan;

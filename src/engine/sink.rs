@@ -1,11 +1,12 @@
 //! Consumes a task's output rows, a batch at a time.
 
 use anyhow::Result;
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 
 use super::Output;
-use super::node::Node;
-use super::row::{Codec, ColumnBuilder, Heap, Scratch, View};
+use super::node::{Column, Node};
+use super::passthrough::Passthrough;
+use super::row::{Codec, ColumnBuilder, Field, Heap, Scratch, View};
 use crate::kernel::{BATCH, checksum, text};
 use crate::spark::{Side, Sides};
 
@@ -31,7 +32,9 @@ pub struct Sink<'a> {
     digests: Vec<u64>,
     /// What each word of a row counts for in its digest.
     weights: Sides<Vec<u64>>,
+    /// One for each output column. Those of passed columns stay empty.
     builders: Vec<ColumnBuilder>,
+    pub passthrough: Passthrough,
     built_rows: usize,
     scratch: Scratch,
 }
@@ -43,7 +46,7 @@ impl<'a> Sink<'a> {
             _ => node.schema.fields().iter().map(|f| ColumnBuilder::new(f.data_type())).collect(),
         };
         let mut weights = Sides::from_fn(|side| vec![0u64; node.layouts[side].shape.words]);
-        for (column, &(side, field)) in node.output.iter().enumerate() {
+        for (column, side, field) in encoded(node) {
             for word in (0..field.codec.words()).filter(|_| field.codec != Codec::Heap) {
                 let weight = &mut weights[side][field.word + word];
                 *weight = weight.wrapping_add(checksum::weight(column, word));
@@ -56,6 +59,7 @@ impl<'a> Sink<'a> {
             consumed: Consumed::default(),
             digests: vec![0; BATCH],
             builders,
+            passthrough: Passthrough::default(),
             built_rows: 0,
             scratch: Scratch::default(),
         }
@@ -76,6 +80,17 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
+    /// Says that the stream's next rows have these carried columns.
+    pub fn pass_from(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        if self.node.passed.is_some() {
+            if self.built_rows > 0 {
+                self.close_batch(!columns.is_empty())?;
+            }
+            self.passthrough.columns = columns.to_vec();
+        }
+        Ok(())
+    }
+
     pub fn finish(mut self) -> Result<Consumed> {
         if self.built_rows > 0 {
             self.close_batch(false)?;
@@ -91,7 +106,7 @@ impl<'a> Sink<'a> {
             }
         }
         let mut missing = 0u64;
-        for (column, &(side, field)) in self.node.output.iter().enumerate() {
+        for (column, side, field) in encoded(self.node) {
             let Some(view) = rows[side] else {
                 missing = missing.wrapping_add(checksum::null_weight(column));
                 continue;
@@ -113,7 +128,11 @@ impl<'a> Sink<'a> {
     }
 
     fn append(&mut self, rows: Rows, count: usize) -> Result<()> {
-        for (builder, &(side, field)) in self.builders.iter_mut().zip(&self.node.output) {
+        if let Some(view) = self.node.passed.and_then(|side| rows[side]) {
+            self.passthrough.pick(view.pick);
+        }
+        for (column, side, field) in encoded(self.node) {
+            let builder = &mut self.builders[column];
             match rows[side] {
                 Some(view) => builder.append(view, field, &mut self.scratch)?,
                 None => builder.append_nulls(count),
@@ -128,10 +147,14 @@ impl<'a> Sink<'a> {
     }
 
     fn close_batch(&mut self, more_follows: bool) -> Result<()> {
-        let columns = self.builders.iter_mut().map(|builder| builder.finish(more_follows));
+        let (rows, picked) = (std::mem::take(&mut self.built_rows), self.passthrough.finish());
+        let columns = self.node.output.iter().zip(&mut self.builders).zip(self.node.schema.fields());
+        let columns = columns.map(|((&column, builder), field)| match column {
+            Column::Encoded(..) => builder.finish(more_follows),
+            Column::Passed(position) => picked.column(position, field.data_type(), rows),
+        });
         let columns = columns.collect::<Result<_>>()?;
-        let rows =
-            RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.built_rows)));
+        let rows = RecordBatchOptions::new().with_row_count(Some(rows));
         let batch = RecordBatch::try_new_with_options(self.node.schema.clone(), columns, &rows)?;
         match self.output {
             Output::Stream(write) => write(batch)?,
@@ -139,4 +162,12 @@ impl<'a> Sink<'a> {
         }
         Ok(())
     }
+}
+
+/// The output columns that are read from rows of words, each with its position.
+fn encoded(node: &Node) -> impl Iterator<Item = (usize, Side, Field)> {
+    node.output.iter().enumerate().filter_map(|(position, column)| match *column {
+        Column::Encoded(side, field) => Some((position, side, field)),
+        Column::Passed(_) => None,
+    })
 }

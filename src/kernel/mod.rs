@@ -11,6 +11,7 @@ pub mod memory;
 pub mod merge;
 pub mod scatter;
 pub mod sort;
+pub mod strings;
 pub mod text;
 
 mod prefetch;

@@ -6,6 +6,7 @@ use multiversion::multiversion;
 
 use super::checksum;
 use super::shape::{Width, with_width};
+use super::strings::Strings;
 
 /// The most words of an inline string. They hold the length and up to 247 bytes.
 pub const MAX_WORDS: usize = 31;
@@ -82,24 +83,31 @@ fn encode_one(bytes: &[u8], width: usize, columns: &mut [u64], stride: usize) {
     }
 }
 
-/// Appends the strings whose words are in `columns` to an Arrow array's buffers.
-pub fn decode(columns: &[&[u64]], offsets: &mut Vec<i32>, data: &mut Vec<u8>) {
-    let (first, mut end) = (offsets.len(), data.len() as i32);
-    offsets.extend(columns[0].iter().map(|&word| {
-        end += i32::from(word as u8);
-        end
-    }));
+/// Appends the strings whose words are in `columns` to `out`.
+pub fn decode(columns: &[&[u64]], out: &mut Strings) {
+    match *columns {
+        [first] => decode_as([first], out),
+        [first, second] => decode_as([first, second], out),
+        [first, second, third] => decode_as([first, second, third], out),
+        _ => decode_as(columns, out),
+    }
+}
+
+#[inline(never)]
+fn decode_as<'a>(columns: impl AsRef<[&'a [u64]]>, Strings { offsets, data }: &mut Strings) {
+    let (columns, mut end) = (columns.as_ref(), data.len());
+    let bytes: usize = columns[0].iter().map(|&word| usize::from(word as u8)).sum();
     // Each string is written with its padding, which the next one overwrites.
-    data.resize(end as usize + columns.len() * 8, 0);
-    with_width!(columns.len(), |width| {
-        let columns = &columns[..width.get()];
-        for (row, &start) in offsets[first - 1..offsets.len() - 1].iter().enumerate() {
-            let window = &mut data[start as usize..][..width.get() * 8];
-            window[..8].copy_from_slice(&(columns[0][row] >> 8).to_le_bytes());
-            for w in 1..width.get() {
-                window[w * 8 - 1..][..8].copy_from_slice(&columns[w][row].to_le_bytes());
-            }
+    data.resize(end + bytes + columns.len() * 8, 0);
+    let out = data.as_mut_slice();
+    offsets.extend(columns[0].iter().enumerate().map(|(row, &first)| {
+        let window = &mut out[end..end + columns.len() * 8];
+        window[..8].copy_from_slice(&(first >> 8).to_le_bytes());
+        for (w, column) in columns.iter().enumerate().skip(1) {
+            window[w * 8 - 1..][..8].copy_from_slice(&column[row].to_le_bytes());
         }
-    });
-    data.truncate(end as usize);
+        end += usize::from(first as u8);
+        end as i32
+    }));
+    data.truncate(end);
 }

@@ -157,12 +157,15 @@ impl Context {
         let (mut encoder, mut heap) = (Encoder::new(&self.node.layouts[side]), Heap::new(0));
         self.node.scans[side].read(partition, index, &mut |piece| {
             *rows_of(task, side) += piece.rows as u64;
+            pairing.sink().pass_from(&piece.columns)?;
             encoder.encode(&piece, &mut heap, |rows, columns, heap| {
+                pairing.sink().passthrough.first_row = rows.start;
                 pairing.push(Source::Columns(columns), rows.len(), std::slice::from_ref(heap))?;
                 heap.clear();
                 Ok(())
             })
-        })
+        })?;
+        pairing.sink().pass_from(&[])
     }
 }
 

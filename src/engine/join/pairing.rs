@@ -57,6 +57,10 @@ impl<'a> Pairing<'a> {
         }
     }
 
+    pub fn sink(&mut self) -> &mut Sink<'a> {
+        &mut self.pairs.sink
+    }
+
     pub fn into_sink(self) -> Sink<'a> {
         self.pairs.sink
     }

@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use arrow_schema::DataType;
 use multiversion::multiversion;
 
-use crate::engine::row::{Codec, Field, Flag, Layout, Scratch, Strings, View};
+use crate::engine::row::{Codec, Field, Flag, Layout, Scratch, View};
 use crate::kernel::BATCH;
 use crate::kernel::gather::positions;
+use crate::kernel::strings::Strings;
 use crate::plan::{ColumnRef, Comparator, Comparison, Query, Sum, Term};
 use crate::spark::key::canonical_f64;
 use crate::spark::{Side, Sides};

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use arrow_array::{ArrayRef, make_array};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, Buffer, MutableBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, MutableBuffer};
 use arrow_buffer::{NullBuffer, NullBufferBuilder};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use multiversion::multiversion;
 
-use super::{Codec, Field, Scratch, Strings, View};
+use super::{Codec, Field, Scratch, View};
+use crate::kernel::strings::Strings;
 
 pub struct ColumnBuilder {
     data_type: DataType,
@@ -88,14 +89,15 @@ impl ColumnBuilder {
         let room = |used: usize| if more_follows { used + used / 16 } else { 0 };
         let next = Self::with_capacity(&self.data_type, room(rows), room(self.string_bytes()));
         let ColumnBuilder { data_type, values, mut nulls } = std::mem::replace(self, next);
-        let buffers = match values {
-            Values::Bits(mut bits) => vec![bits.finish().into_inner()],
-            Values::Fixed { bytes, .. } => vec![bytes.into()],
-            Values::Strings(strings) => {
-                vec![strings.offsets.into(), Buffer::from_vec(strings.data)]
+        let values = match values {
+            Values::Bits(mut bits) => bits.finish().into_inner(),
+            Values::Fixed { bytes, .. } => bytes.into(),
+            Values::Strings(strings) if data_type == DataType::Utf8 => {
+                return strings.into_text(nulls.finish());
             }
+            Values::Strings(strings) => return strings.into_binary(nulls.finish()),
         };
-        let data = ArrayData::builder(data_type).len(rows).buffers(buffers).nulls(nulls.finish());
+        let data = ArrayData::builder(data_type).len(rows).add_buffer(values).nulls(nulls.finish());
         Ok(make_array(data.build()?))
     }
 }

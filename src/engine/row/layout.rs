@@ -1,5 +1,7 @@
 //! Which words of a row hold what: the key first, then the other columns, then null flags.
 
+use std::collections::BTreeSet;
+
 use arrow_schema::DataType;
 
 use super::Profile;
@@ -85,7 +87,7 @@ impl Layout {
     /// `keeps_null_keys` says whether rows with a null key get as far as being encoded.
     pub fn new(
         query: &Query,
-        side: Side,
+        (side, passed): (Side, Option<Side>),
         scan: &Scan,
         profiles: &Sides<Vec<Profile>>,
         keeps_null_keys: bool,
@@ -103,7 +105,7 @@ impl Layout {
         let is_key = |index| query.keys.iter().any(|key| key.columns[side] == index);
 
         let mut nullable = Vec::new();
-        for index in read_columns(query, side) {
+        for index in encoded_columns(query, side, passed) {
             let position =
                 scan.carried.binary_search(&index).expect("a column that is read is carried");
             if layout.columns[index].is_none() {
@@ -176,9 +178,9 @@ impl Layout {
     }
 }
 
-/// The columns of `side` that the output or the condition reads.
-fn read_columns(query: &Query, side: Side) -> std::collections::BTreeSet<usize> {
-    let outputs = query.output.iter().map(|column| column.source);
+/// The columns of `side` that the condition reads, or the output unless that side is `passed`.
+pub fn encoded_columns(query: &Query, side: Side, passed: Option<Side>) -> BTreeSet<usize> {
+    let outputs = query.output.iter().map(|column| column.source).filter(|_| passed != Some(side));
     let read = outputs.chain(query.condition.iter().flat_map(Condition::columns));
     read.filter(|column| column.side == side).map(|column| column.index).collect()
 }

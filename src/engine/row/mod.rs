@@ -8,6 +8,6 @@ mod view;
 
 pub use decode::ColumnBuilder;
 pub use encode::Encoder;
-pub use layout::{Codec, Field, Flag, Layout};
+pub use layout::{Codec, Field, Flag, Layout, encoded_columns};
 pub use profile::Profile;
-pub use view::{Heap, Scratch, Strings, View};
+pub use view::{Heap, Scratch, View};

@@ -1,9 +1,10 @@
 //! Reading fields of the rows that a join has picked.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::{Codec, Field};
 use crate::kernel::gather::{Pick, Source, gather};
+use crate::kernel::strings::Strings;
 use crate::kernel::{BATCH, text};
 
 /// Strings too long to lie in their rows. Each task that writes rows has a heap of its own.
@@ -56,12 +57,6 @@ pub struct View<'a> {
 #[derive(Default)]
 pub struct Scratch(Vec<u64>);
 
-/// The buffers of an Arrow string array.
-pub struct Strings {
-    pub offsets: Vec<i32>,
-    pub data: Vec<u8>,
-}
-
 impl<'a> View<'a> {
     pub fn rows(self) -> usize {
         self.pick.rows()
@@ -81,18 +76,10 @@ impl<'a> View<'a> {
     pub fn strings(self, field: Field, scratch: &'a mut Scratch, out: &mut Strings) -> Result<()> {
         let columns = self.words(field.word, field.codec.words(), scratch);
         if field.codec != Codec::Heap {
-            text::decode(&columns, &mut out.offsets, &mut out.data);
+            text::decode(&columns, out);
             return Ok(());
         }
-        for &reference in columns[0] {
-            out.data.extend_from_slice(Heap::load(self.heaps, reference));
-            ensure!(
-                out.data.len() <= i32::MAX as usize,
-                "{BATCH} values of one column exceed 2 GB"
-            );
-            out.offsets.push(out.data.len() as i32);
-        }
-        Ok(())
+        columns[0].iter().try_for_each(|&reference| out.push(Heap::load(self.heaps, reference)))
     }
 }
 
@@ -102,17 +89,5 @@ impl Scratch {
             self.0.resize(count * BATCH, 0);
         }
         &mut self.0[..count * BATCH]
-    }
-}
-
-impl Strings {
-    pub fn with_capacity(rows: usize, bytes: usize) -> Self {
-        let mut offsets = Vec::with_capacity(rows + 1);
-        offsets.push(0);
-        Strings { offsets, data: Vec::with_capacity(bytes) }
-    }
-
-    pub fn get(&self, index: usize) -> &[u8] {
-        &self.data[self.offsets[index] as usize..self.offsets[index + 1] as usize]
     }
 }
