@@ -6,7 +6,7 @@ use super::group::{distinct_count, filtered, group_by};
 use super::ranking::{self, Ranking, RankingPair, fastest};
 use super::speedup::speedups;
 use crate::results::Machine;
-use crate::wording::{counted, factor, listed, seconds, span, straggler};
+use crate::wording::{counted, factor, listed, listed_briefly, seconds, span, straggler};
 
 /// More workloads than this are tallied, not told one by one.
 const MOST_TOLD: usize = 6;
@@ -37,7 +37,7 @@ fn winners(rankings: &[&Ranking]) -> Vec<Item> {
 
 fn winner(ranking: &Ranking) -> Item {
     let (best, leaders) = (ranking.best(), ranking.leaders());
-    let names = listed(leaders.iter().map(|cell| &cell.series));
+    let names = listed_briefly(leaders.iter().map(|cell| &cell.series));
     let verb = match (leaders.len(), ranking.cells.len()) {
         (_, 1) => "takes",
         (1, _) => "wins with",
@@ -45,13 +45,11 @@ fn winner(ranking: &Ranking) -> Item {
     };
     let (took, partitions) = (seconds(best.time.median), counted(best.run.partitions, "partition"));
     let mut text = format!("{names} {verb} {took} ({partitions}");
-    text.extend(
-        best.preparation_seconds().map(|it| format!(", after {} of preparation", seconds(it))),
-    );
-    if best.projection().is_some() && best.run.preparation_seconds.is_some() {
-        text += ", preparation left out";
-    }
-    text += ")";
+    text += &match (best.preparation_seconds(), best.run.preparation_seconds) {
+        (Some(measured), _) => format!(", after {} of preparation)", seconds(measured)),
+        (None, Some(_)) => ", preparation left out)".to_owned(),
+        (None, None) => ")".to_owned(),
+    };
     let slowest = ranking.cells[ranking.cells.len() - 1];
     if let Some(next) = ranking.runner_up() {
         let lead = |cell: &Cell| {

@@ -15,7 +15,9 @@ pub fn engine_name(engine: &str) -> &str {
 
 pub fn workload_name(run: &Run) -> String {
     let varied = run.dataset.varied.iter().map(|(field, value)| {
-        let value = value.parse().map_or_else(|_| value.clone(), count);
+        // Rounding could give two workloads one name.
+        let is_round = value.trim_end_matches('0').len() <= 3;
+        let value = value.parse().ok().filter(|_| is_round).map_or_else(|| value.clone(), count);
         format!("{} {value}", field.trim_start_matches("fact.").replace(['.', '_'], " "))
     });
     let output = (run.output != OutputMode::Checksum).then(|| format!("{} output", run.output));
@@ -33,10 +35,11 @@ pub fn strategy_name(run: &Run) -> String {
 
 /// The strategy, with those of its variant's settings that `is_named` picks.
 pub fn series_name(run: &Run, is_named: impl Fn(&str) -> bool) -> String {
-    let settings = run.variant.iter().filter(|(name, _)| is_named(name));
+    let is_usual = |name: &str, value: &str| (name, value) == ("recipe", "columns");
+    let settings = run.variant.iter().filter(|(name, it)| is_named(name) && !is_usual(name, it));
     let settings = settings.map(|(name, value)| match (name.as_str(), value.as_str()) {
         ("salts", _) => format!("{value} salts"),
-        ("recipe", _) => format!("{value} recipe"),
+        ("recipe", _) => value.replace('-', " "),
         ("config", _) => value.clone(),
         ("select", "*") => "all columns".to_owned(),
         ("select", _) => format!("columns {value}"),

@@ -134,11 +134,13 @@ fn chart(races: &[Race], results: &Results) -> Figure {
         let label = race.ours.workload.replace(&format!(", {} output", race.ours.run.output), "");
         RatioRow { label, value: factor(race.lead().median), marks: marks.collect() }
     };
-    let panels = by_course(races).into_iter().map(|races| {
-        let axis_title = "the other engine's time ÷ joinlab's".to_owned();
-        let plot = Ratios { rows: races.iter().map(row).collect(), axis_title };
-        Panel::new(&races[0].course(), &races[0].ours.platform.size(), plot)
-    });
+    let courses = by_course(races);
+    let rows = courses.iter().map(|races| races.iter().map(row).collect()).collect();
+    let plots = Ratios::sharing_an_axis(rows, "the other engine's time ÷ joinlab's");
+    let panels = courses
+        .iter()
+        .zip(plots)
+        .map(|(races, plot)| Panel::new(&races[0].course(), &races[0].ours.platform.size(), plot));
     let shown =
         Vec::from_iter(races.iter().flat_map(|it| it.peers.iter().copied().chain([it.ours])));
     let peers = filtered(&shown, |cell| cell.run.engine != "native");

@@ -2,7 +2,7 @@
 
 use super::cell::Cell;
 use super::ranking::{self, Ranking};
-use crate::wording::{NONE, Table, factor, time};
+use crate::wording::{NONE, Table, factor, listed_briefly, time};
 
 /// A row for each workload on the most cores it ran on, and for each projection.
 pub fn table(cells: &[&Cell]) -> Table {
@@ -12,11 +12,12 @@ pub fn table(cells: &[&Cell]) -> Table {
 
 fn row(ranking: Ranking) -> [String; 7] {
     let (best, next) = (ranking.best(), ranking.runner_up());
-    let leaders = Vec::from_iter(ranking.leaders().iter().map(|cell| cell.series.as_str()));
+    let leaders = ranking.leaders();
+    let names = listed_briefly(leaders.iter().map(|cell| &cell.series));
     [
         best.workload.clone(),
         best.platform.to_string(),
-        leaders.join(" = "),
+        if leaders.len() > 1 { names + " tie" } else { names },
         best.run.partitions.to_string(),
         time(best.time),
         next.map_or(NONE.into(), |next| next.series.clone()),

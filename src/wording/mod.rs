@@ -53,7 +53,7 @@ pub fn versus(time: Estimate, other: Estimate) -> String {
     } else if other.is_below(time) {
         format!("{} as slow as", factor(time.median / other.median))
     } else {
-        "level with".to_owned()
+        "within the noise of".to_owned()
     }
 }
 
@@ -107,6 +107,16 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
         Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
         _ => items.concat(),
     }
+}
+
+/// `a, b, c and 5 others`.
+pub fn listed_briefly(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > 4 {
+        let others = items.split_off(3).len();
+        items.push(format!("{others} others"));
+    }
+    listed(items)
 }
 
 /// Text without control characters, which XML forbids and terminals obey.

@@ -28,16 +28,19 @@ pub struct Chart {
 
 /// Every chart that the cells of one grid have the data for.
 pub fn of_grid(cells: &[&Cell], results: &Results) -> Vec<Chart> {
-    // Past a page of workloads, the map and the winners table say it in less room.
-    let widest = Some(ranking::widest(cells)).filter(|all| all.len() <= MOST_PANELS);
-    let widest = widest.unwrap_or_default();
+    let (map, mut widest) = (skew::winner_map(cells, results), ranking::widest(cells));
+    // For many workloads, the map or the winners table says as much as a panel for each.
+    let is_mapped = !map.panels.is_empty() && widest.len() > MOST_PANELS / 2;
+    if is_mapped || widest.len() > MOST_PANELS {
+        widest.clear();
+    }
     let figures = [
         ("times", ranked::times(&widest, results)),
-        ("cluster", ranked::machine_and_cluster(cells, results)),
+        ("cluster", ranked::machine_and_cluster(if is_mapped { &[] } else { cells }, results)),
         ("engines", ranked::native_and_spark(cells, results)),
         ("partitions", trends::partitions(cells, results)),
         ("scaling", trends::scaling(cells, results)),
-        ("winner-map", skew::winner_map(cells, results)),
+        ("winner-map", map),
         ("zipf", skew::zipf(cells, results)),
         ("salts", trends::salts(cells, results)),
         ("phases", phases(&Vec::from_iter(widest.into_iter().map(|it| it.cells)), results)),

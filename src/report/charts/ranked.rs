@@ -7,11 +7,12 @@ use crate::report::svg::{
     Bar, Bars, Figure, Key, Link, LinkedBars, NEUTRAL, Paint, Panel, Segment,
 };
 use crate::results::Results;
-use crate::wording::{counted, listed, seconds};
+use crate::wording::{counted, listed_briefly, seconds};
 
 const CHARGES: Paint = Paint::Outline(NEUTRAL);
 
 pub fn times(rankings: &[Ranking], results: &Results) -> Figure {
+    let rankings = Vec::from_iter(rankings.iter().filter(|ranking| ranking.cells.len() > 1));
     let cells = Vec::from_iter(rankings.iter().flat_map(|ranking| ranking.cells.clone()));
     let bar = |cell: &&Cell| Bar {
         label: format!("{}, {}", cell.series, counted(cell.run.partitions, "partition")),
@@ -101,7 +102,7 @@ fn left_out(pair: &RankingPair, cells: &[&Cell]) -> Vec<String> {
     });
     let prepared = pair.second.cells.iter().filter(|cell| cell.run.preparation_seconds.is_some());
     let sentence = |opening: &str, cells: Vec<&&Cell>| {
-        let names = listed(cells.iter().map(|cell| &cell.series));
+        let names = listed_briefly(cells.iter().map(|cell| &cell.series));
         (!cells.is_empty()).then(|| format!("{opening} {names}."))
     };
     let failing = sentence("Would run out of memory:", failing.collect());

@@ -2,6 +2,7 @@
 
 use super::frame::{figure, look};
 use crate::report::cell::Cell;
+use crate::report::provenance;
 use crate::report::svg::{
     Column, Columns, Figure, Key, Lanes, NEUTRAL, Paint, Panel, Span, largest,
 };
@@ -88,8 +89,7 @@ pub fn partition_sizes(cells: &[&Cell], tips: usize, results: &Results) -> Figur
         // Rows are counted, not timed or projected.
         provenance: "counted rows".to_owned(),
         modelled: false,
-        footnote: "Rows are those of the run on this machine, without any projection's scale."
-            .to_owned(),
+        footnote: provenance::machine(&results.machine) + ". No projection's scale is applied.",
         ..figure("Partition sizes", &subtitle, cells, results)
     }
 }

@@ -150,11 +150,12 @@ impl Rival<'_> {
             }
         };
         let workloads = group_by(&Vec::from_iter(&self.changes), |it| it.after.workload_in_grid());
-        let panels = workloads.iter().map(|changes| {
-            let axis_title = "ratio of times; left of 1× is faster".to_owned();
-            let plot = Ratios { rows: changes.iter().map(row).collect(), axis_title };
-            Panel::new(&changes[0].after.workload_in_grid(), "", plot)
-        });
+        let rows = workloads.iter().map(|changes| changes.iter().map(row).collect()).collect();
+        let plots = Ratios::sharing_an_axis(rows, "ratio of times; left of 1× is faster");
+        let panels = workloads
+            .iter()
+            .zip(plots)
+            .map(|(changes, plot)| Panel::new(&changes[0].after.workload_in_grid(), "", plot));
         let cells = Vec::from_iter(self.changes.iter().map(|change| change.after));
         let strategies = distinct(&cells, |cell| strategy_name(cell.run)).into_iter();
         let subtitle =

@@ -5,7 +5,7 @@ use crate::report::group::filtered;
 use crate::report::ranking::fastest;
 use crate::results::{Run, StageKind};
 use crate::spark::{MIB, parse_bytes, show_bytes};
-use crate::wording::{factor, percent, seconds, straggler, versus};
+use crate::wording::{factor, seconds, straggler, versus};
 
 /// A lead of this much that is no real difference calls for a quieter run, not for a verdict.
 const LEANING: f64 = 1.1;
@@ -178,11 +178,11 @@ fn one_long_task(cells: &[&Cell]) -> Option<Evidence> {
 
 fn adaptive(cells: &[&Cell]) -> Option<Evidence> {
     let (adaptive, plain) = (best(cells, "adaptive")?, best(cells, "sort-merge")?);
-    let remaining = adaptive.straggler()?.seconds / plain.straggler()?.seconds;
+    let (before, after) = (plain.straggler()?.seconds, adaptive.straggler()?.seconds);
     let whole = faster(adaptive, plain).figure;
     let figure =
-        format!("the longest task takes {} of its former time; {whole}", percent(remaining));
-    Some(Evidence { holds: Some(remaining <= 0.5), figure })
+        format!("the longest task goes from {} to {}; {whole}", seconds(before), seconds(after));
+    Some(Evidence { holds: Some(after <= before / 2.0), figure })
 }
 
 fn salting(cells: &[&Cell]) -> Option<Evidence> {

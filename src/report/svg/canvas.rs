@@ -81,6 +81,20 @@ impl Canvas {
         self.path(format!("M{}", Vec::from_iter(points).join(" ")))
     }
 
+    /// Columns that touch, from a lower left corner, as one outline.
+    pub fn skyline(
+        &mut self,
+        (x, y): Position,
+        pitch: f64,
+        tops: impl Iterator<Item = f64>,
+    ) -> &mut Element {
+        let steps = tops.zip(1..).map(|(top, count)| {
+            format!("V{}H{}", pixels(top), pixels(x + pitch * f64::from(count)))
+        });
+        let (x, y, steps) = (pixels(x), pixels(y), String::from_iter(steps));
+        self.path(format!("M{x} {y}{steps}V{y}z"))
+    }
+
     pub fn series_line(&mut self, points: impl IntoIterator<Item = Position>, look: Look) {
         let line = self.line(points).class("series").set("stroke", look.colour);
         if let Some(dashes) = look.dashes {

@@ -1,6 +1,6 @@
 //! One upright column for each value, with the median marked.
 
-use super::canvas::{Canvas, Slot, rectangle};
+use super::canvas::{Canvas, Slot};
 use super::figure::Plot;
 use super::lines::{AXIS_WIDTH, draw_y_axis};
 use super::look::Paint;
@@ -32,18 +32,21 @@ impl Plot for Columns {
         let run_length = self.columns.len().div_ceil(((slot.right - left) / 1.5) as usize);
         let runs = self.columns.chunks(run_length);
         let pitch = (slot.right - left) / runs.len() as f64;
-        let gap = if pitch > 3.0 { pitch * 0.1 } else { 0.0 };
         let tallest = runs.filter_map(|run| run.iter().max_by(|a, b| a.value.total_cmp(&b.value)));
-        let mut plain = String::new();
+        let stands_apart = pitch > 6.0;
+        if !stands_apart {
+            let tops = tallest.clone().map(|column| y.at(column.value));
+            canvas.skyline((left, bottom), pitch, tops).paint(self.paint);
+        }
+        let gap = if stands_apart { pitch * 0.1 } else { 0.0 };
         for (index, column) in tallest.enumerate() {
-            let (start, top) = (left + pitch * index as f64, y.at(column.value));
-            let area = Slot { left: start + gap, right: start + pitch - gap, top };
-            match column.tip.as_ref().filter(|_| canvas.hover) {
-                Some(tip) => _ = canvas.rectangle(area, bottom - top).paint(self.paint).tip(tip),
-                None => plain += &rectangle(area, bottom - top),
+            if stands_apart || column.tip.is_some() && canvas.hover {
+                let (start, top) = (left + pitch * index as f64, y.at(column.value));
+                let area = Slot { left: start + gap, right: start + pitch - gap, top };
+                let tip = column.tip.as_deref().unwrap_or_default();
+                canvas.rectangle(area, bottom - top).paint(self.paint).tip(tip);
             }
         }
-        canvas.path(plain).paint(self.paint);
         canvas.line([left, slot.right].map(|x| (x, y.at(self.median)))).class("guide");
         canvas.text((left.midpoint(slot.right), bottom + 15.0), NOTE, self.x_title).centred();
         bottom + 18.0

@@ -12,8 +12,9 @@ use crate::wording::factor;
 const SIDE_BY_SIDE_WIDTH: f64 = 600.0;
 
 pub struct Ratios {
-    pub rows: Vec<RatioRow>,
-    pub axis_title: String,
+    rows: Vec<RatioRow>,
+    ticks: Vec<f64>,
+    axis_title: &'static str,
 }
 
 pub struct RatioRow {
@@ -31,17 +32,17 @@ impl Plot for Ratios {
             false => (34.0, 24.0, (slot.left + 14.0, slot.right - 14.0)),
         };
         let bottom = slot.top + pitch * self.rows.len() as f64;
-        let ticks = self.ticks();
+        let ticks = &self.ticks;
         let scale = Scale::new((ticks[0].ln(), ticks[ticks.len() - 1].ln()), track);
-        for tick in &ticks {
+        for tick in ticks {
             canvas.text((scale.at(tick.ln()), bottom + 14.0), NOTE, &factor(*tick)).centred();
         }
-        canvas.text((track.0.midpoint(track.1), bottom + 30.0), NOTE, &self.axis_title).centred();
+        canvas.text((track.0.midpoint(track.1), bottom + 30.0), NOTE, self.axis_title).centred();
         for (index, row) in self.rows.iter().enumerate() {
             let top = slot.top + pitch * index as f64;
             let y = top + drop;
             canvas.line([(track.0, y), (track.1, y)]).class("grid");
-            for tick in &ticks {
+            for tick in ticks {
                 let x = scale.at(tick.ln());
                 let (reach, class) = if *tick == 1.0 { (7.0, "ink") } else { (3.0, "axis") };
                 canvas.line([(x, y - reach), (x, y + reach)]).class(class);
@@ -58,9 +59,15 @@ impl Plot for Ratios {
 }
 
 impl Ratios {
+    /// A plot for each list of rows, all on one axis.
+    pub fn sharing_an_axis(panels: Vec<Vec<RatioRow>>, axis_title: &'static str) -> Vec<Self> {
+        let ticks = Ratios::ticks(&panels);
+        panels.into_iter().map(|rows| Ratios { rows, ticks: ticks.clone(), axis_title }).collect()
+    }
+
     /// The finest round ratios, seven at most, that span 1 and every mark.
-    fn ticks(&self) -> Vec<f64> {
-        let marks = self.rows.iter().flat_map(|row| &row.marks);
+    fn ticks(panels: &[Vec<RatioRow>]) -> Vec<f64> {
+        let marks = panels.iter().flatten().flat_map(|row| &row.marks);
         let (low, high) = marks.fold((0.99f64, 1.01f64), |(low, high), (_, ratio, _)| {
             (low.min(ratio.low).max(1e-6), high.max(ratio.high).min(1e6))
         });
