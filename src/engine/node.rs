@@ -30,7 +30,12 @@ pub enum Column {
 }
 
 impl Node {
-    pub fn new(query: &Query, join: &Join, profiles: &Sides<Vec<Profile>>, passed: Option<Side>) -> Result<Self> {
+    pub fn new(
+        query: &Query,
+        join: &Join,
+        profiles: &Sides<Vec<Profile>>,
+        passed: Option<Side>,
+    ) -> Result<Self> {
         let scans = Sides::try_from_fn(|side| Scan::new(query, side, &join.inputs[side].steps))?;
         let layouts = Sides::from_fn(|side| {
             // A shuffle discards null keys for free. In place, flagging them beats copying the rest.

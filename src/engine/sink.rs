@@ -148,7 +148,8 @@ impl<'a> Sink<'a> {
 
     fn close_batch(&mut self, more_follows: bool) -> Result<()> {
         let (rows, picked) = (std::mem::take(&mut self.built_rows), self.passthrough.finish());
-        let columns = self.node.output.iter().zip(&mut self.builders).zip(self.node.schema.fields());
+        let columns =
+            self.node.output.iter().zip(&mut self.builders).zip(self.node.schema.fields());
         let columns = columns.map(|((&column, builder), field)| match column {
             Column::Encoded(..) => builder.finish(more_follows),
             Column::Passed(position) => picked.column(position, field.data_type(), rows),
