@@ -182,7 +182,7 @@ fn compressed_shuffle_bytes_are_within_a_fifth_of_sparks() {
         settings["conf"].as_object_mut().unwrap().remove("spark.sql.catalogImplementation");
         let run =
             join.run(&engine, Strategy::Auto, &options(conf(&settings)), Output::Checksum).unwrap();
-        if log["file"] == "broadcast" {
+        if log["file"] == "broadcast.lz4" {
             continue;
         }
         for (ours, theirs) in stages(&run, StageKind::Map).zip(&spark[2..]) {
@@ -190,7 +190,6 @@ fn compressed_shuffle_bytes_are_within_a_fifth_of_sparks() {
             assert_eq!(ours.tasks.len(), theirs.len());
             for (task, bytes) in ours.tasks.iter().zip(theirs) {
                 let ratio = task.shuffle_write_bytes as f64 / bytes;
-                println!("{} {}: {ratio:.3}", log["file"], ours.name);
                 assert!((0.8..=1.2).contains(&ratio), "{} {}: {ratio}", log["file"], ours.name);
                 compared += 1;
             }
