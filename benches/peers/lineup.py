@@ -30,7 +30,7 @@ def local_peers(stack: ExitStack, cores: int) -> Lineup:
         Contender(datafusion, "collect-left"),
         Contender(datafusion, "partitioned"),
     ]
-    # On large joins this engine was never near the fastest peer.
+    # On large joins this engine is far behind the fastest peer.
     for_small_joins = [Contender(polars_thp, "in-memory")]
     sort_merge = Contender(datafusion, "sort-merge", strategy="sort-merge")
 

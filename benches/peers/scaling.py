@@ -43,7 +43,7 @@ class Scaling:
         yield from compared("1 core against 2", one, two, "at least 1.8")
 
     def partitions(self) -> Iterator[str]:
-        runs = self.sweep("partitions", SHUFFLED, partitions=[6, 200, 2001])
+        runs = self.sweep("partitions", SHUFFLED, cores="all", partitions=[6, 200, 2001])
         few, some, many = ([run for run in runs if run["partitions"] == n] for n in (6, 200, 2001))
         yield from compared("200 partitions against 6", some, few, "at most 1.3")
         yield from compared("2,001 partitions against 6", many, few, "at most 2")

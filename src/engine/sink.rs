@@ -7,7 +7,7 @@ use super::Output;
 use super::node::{Column, Node};
 use super::passthrough::Passthrough;
 use super::row::{Codec, ColumnBuilder, Field, Heap, Scratch, View};
-use crate::kernel::{BATCH, checksum, text};
+use crate::kernel::{BATCH, Upcoming, checksum, text};
 use crate::spark::{Side, Sides};
 
 /// An Arrow batch is closed at either limit.
@@ -65,14 +65,14 @@ impl<'a> Sink<'a> {
         }
     }
 
-    pub fn consume(&mut self, rows: Rows) -> Result<()> {
+    pub fn consume(&mut self, rows: Rows, upcoming: Option<Upcoming>) -> Result<()> {
         let count = rows.left.or(rows.right).map_or(0, View::rows);
         if count == 0 {
             return Ok(());
         }
         self.consumed.rows += count as u64;
         if !matches!(self.output, Output::Materialise) {
-            self.add_to_checksum(rows, count);
+            self.add_to_checksum(rows, count, upcoming);
         }
         if !matches!(self.output, Output::Checksum) {
             self.append(rows, count)?;
@@ -98,11 +98,11 @@ impl<'a> Sink<'a> {
         Ok(self.consumed)
     }
 
-    fn add_to_checksum(&mut self, rows: Rows, count: usize) {
+    fn add_to_checksum(&mut self, rows: Rows, count: usize, upcoming: Option<Upcoming>) {
         let digests = &mut self.digests[..count];
         for side in Side::BOTH {
             if let Some(View { source, pick, .. }) = rows[side] {
-                checksum::add_words(digests, source, pick, &self.weights[side]);
+                checksum::add_words(digests, (source, pick), &self.weights[side], upcoming);
             }
         }
         let mut missing = 0u64;

@@ -44,8 +44,9 @@ impl Workers {
                 .name(format!("core-{core}"))
                 .stack_size(STACK_BYTES)
                 .spawn(move || {
-                    let pinned =
-                        cpu.is_some_and(|id| core_affinity::set_for_current(CoreId { id }));
+                    // macOS accepts the call, but takes it only as a hint.
+                    let pinned = !cfg!(target_os = "macos")
+                        && cpu.is_some_and(|id| core_affinity::set_for_current(CoreId { id }));
                     let _ = pin_report.send(pinned);
                     shifts.iter().for_each(|shift| shift.work(core));
                 })

@@ -7,8 +7,8 @@
 use multiversion::multiversion;
 
 use super::gather::{Pick, Source};
-use super::prefetch::{prefetch_next, prefetch_row, visit_ahead};
-use super::shape::{Fixed, Width, with_width};
+use super::prefetch::{Upcoming, prefetch, visit_ahead};
+use super::shape::{Width, with_width};
 
 /// What a word of output column `column` is multiplied by. Odd, so that no bit is lost.
 pub fn weight(column: usize, word: usize) -> u64 {
@@ -40,43 +40,77 @@ pub fn scramble(value: u64) -> u64 {
 }
 
 /// Adds to each digest the words of its picked row, times `weights`, which has one for each word.
-pub fn add_words(digests: &mut [u64], source: Source, pick: Pick, weights: &[u64]) {
-    match source {
-        Source::Rows { words, width } => with_width!(width, [1, 2, 3, 4, 5, 6, 7, 8], |width| {
-            add_rows(digests, words, width, pick, weights)
-        }),
+pub fn add_words(
+    digests: &mut [u64],
+    (source, pick): (Source, Pick),
+    weights: &[u64],
+    upcoming: Option<Upcoming>,
+) {
+    let (words, stride) = match source {
+        Source::Rows { words, width } => (words, width),
         Source::Columns(columns) => {
-            for (column, &weight) in columns.iter().zip(weights).filter(|(_, weight)| **weight != 0)
-            {
-                add_rows(digests, column, Fixed::<1>, pick, &[weight]);
+            for (words, &weight) in columns.iter().zip(weights) {
+                add_words(digests, (Source::Rows { words, width: 1 }, pick), &[weight], upcoming);
             }
+            return;
         }
+    };
+    // The key comes first, and is often not output.
+    let Some(first) = weights.iter().position(|&weight| weight != 0) else { return };
+    match pick {
+        Pick::Range { start, .. } => with_width!(stride, [1, 2, 3, 4, 5, 6, 7, 8], |width| {
+            add_range(digests, &words[start * stride..], weights, width)
+        }),
+        Pick::Repeat { row, .. } => {
+            let term = weighted(stride.row(words, row), weights);
+            digests.iter_mut().for_each(|digest| *digest = digest.wrapping_add(term));
+        }
+        Pick::Listed([]) => {}
+        Pick::Listed(rows) => with_width!(stride - first, [1, 2, 3, 4, 5, 6, 7, 8], |width| {
+            add_listed(
+                digests,
+                (&words[first..], stride),
+                rows,
+                (&weights[first..], width),
+                upcoming,
+            )
+        }),
     }
 }
 
 #[multiversion(targets = "simd")]
-fn add_rows(digests: &mut [u64], words: &[u64], width: impl Width, pick: Pick, weights: &[u64]) {
+fn add_range(digests: &mut [u64], words: &[u64], weights: &[u64], width: impl Width) {
     let weights = &weights[..width.get()];
-    let add = |digest: &mut u64, row: &[u64]| {
-        let terms = row.iter().zip(weights).map(|(word, &weight)| word.wrapping_mul(weight));
-        *digest = terms.fold(*digest, u64::wrapping_add);
-    };
-    match pick {
-        Pick::Range { start, len } => {
-            let rows = &words[start * width.get()..][..len * width.get()];
-            prefetch_next(rows);
-            digests.iter_mut().zip(rows.chunks_exact(width.get())).for_each(|(d, row)| add(d, row));
-        }
-        Pick::Repeat { row, .. } => {
-            digests.iter_mut().for_each(|digest| add(digest, width.row(words, row)));
-        }
-        Pick::Listed(rows) => {
-            let fetch = |row| prefetch_row(words, width.get(), row);
-            visit_ahead(words, rows, digests.iter_mut(), fetch, |row, digest| {
-                add(digest, width.row(words, row as usize));
-            });
-        }
+    for (digest, row) in digests.iter_mut().zip(words.chunks_exact(width.get())) {
+        *digest = digest.wrapping_add(weighted(row, weights));
     }
+}
+
+#[inline(never)]
+fn add_listed(
+    digests: &mut [u64],
+    (words, stride): (&[u64], usize),
+    rows: &[u32],
+    (weights, width): (&[u64], impl Width),
+    upcoming: Option<Upcoming>,
+) {
+    let (weights, last) = (&weights[..width.get()], width.get() - 1);
+    let fetch = |row: u32| {
+        prefetch(words, row as usize * stride);
+        if last > 0 {
+            prefetch(words, row as usize * stride + last);
+        }
+    };
+    visit_ahead(words, (rows, digests), upcoming, fetch, |row, digest| {
+        let start = row as usize * stride;
+        *digest = digest.wrapping_add(weighted(&words[start..=start + last], weights));
+    });
+}
+
+#[inline(always)]
+fn weighted(row: &[u64], weights: &[u64]) -> u64 {
+    let terms = row.iter().zip(weights).map(|(word, &weight)| word.wrapping_mul(weight));
+    terms.fold(0, u64::wrapping_add)
 }
 
 /// Adds `weight` to each row whose mask has `flag` set.

@@ -66,7 +66,7 @@ pub fn gather<'a>(
             let words = &words[word..];
             with_width!(stride, [1, 2], |stride| {
                 let fetch = |row: u32| prefetch(words, row as usize * stride.get());
-                visit_ahead(words, rows, column.iter_mut(), fetch, |row, value| {
+                visit_ahead(words, (rows, column), None, fetch, |row, value| {
                     *value = words[row as usize * stride.get()];
                 });
             });

@@ -19,6 +19,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+pub use prefetch::Upcoming;
 pub use shape::Shape;
 
 /// Rows handled at a time: a few columns of this length stay in the L1 cache between loops.

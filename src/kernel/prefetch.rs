@@ -2,11 +2,13 @@
 //!
 //! A CPU drops the prefetches that it has no room for, so they are spread through other work.
 
+use super::gather::Source;
+
 /// How many rows ahead to prefetch: enough to cover a miss to memory.
 pub(super) const LOOKAHEAD: usize = 96;
 /// Up to this size a buffer is in the L2 cache, where prefetching costs more than it saves.
 const CACHED_BYTES: usize = 1 << 20;
-pub(super) const LINE_WORDS: usize = 8;
+const LINE_WORDS: usize = 8;
 
 /// Starts loading `values[index]` into the L2 cache. An index out of bounds is harmless.
 #[inline(always)]
@@ -40,33 +42,53 @@ pub(super) fn prefetch_row(words: &[u64], width: usize, row: u32) {
     }
 }
 
-/// Starts loading the start of what follows `batch` in memory, which is usually the next batch.
-/// The hardware takes it from there.
-#[inline(always)]
-pub(super) fn prefetch_next<T>(batch: &[T]) {
-    const LINES: usize = 48;
-    for line in 0..LINES {
-        prefetch(batch, batch.len() + line * LINE_WORDS * 8 / size_of::<T>());
+/// Two streams of input that the next batch will read. Loops that wait for the cache load them
+/// meanwhile, a line of each for every few rows.
+#[derive(Clone, Copy)]
+pub struct Upcoming<'a>([(&'a [u64], usize); 2]);
+
+impl<'a> Upcoming<'a> {
+    /// What follows `batch` in memory, which is usually the next batch.
+    pub fn after(batch: Source<'a>) -> Option<Self> {
+        Some(Upcoming(match batch {
+            Source::Columns([]) => return None,
+            Source::Columns([only]) => [(*only, only.len()); 2],
+            Source::Columns([.., one, other]) => [(*one, one.len()), (*other, other.len())],
+            Source::Rows { words, width } => {
+                [(words, words.len()), (words, words.len() + words.len() / width)]
+            }
+        }))
+    }
+
+    #[inline(always)]
+    fn load(self, line: usize) {
+        self.0.iter().for_each(|&(words, start)| prefetch(words, start + line * LINE_WORDS));
     }
 }
 
-/// Calls `visit` with each of `places` in `buffer`, and well before that `fetch`.
+/// Calls `visit` with each of `places` in `buffer` and its state, and well before that `fetch`.
 #[inline(always)]
 pub(super) fn visit_ahead<T, State>(
     buffer: &[T],
-    places: &[u32],
-    mut states: impl Iterator<Item = State>,
+    (places, states): (&[u32], &mut [State]),
+    upcoming: Option<Upcoming>,
     fetch: impl Fn(u32),
-    mut visit: impl FnMut(u32, State),
+    visit: impl Fn(u32, &mut State),
 ) {
-    if size_of_val(buffer) <= CACHED_BYTES {
-        return places.iter().zip(states).for_each(|(&place, state)| visit(place, state));
+    let (groups, last_places) = places.as_chunks::<LINE_WORDS>();
+    let (states, last_states) = states[..places.len()].as_chunks_mut::<LINE_WORDS>();
+    let is_cached = size_of_val(buffer) <= CACHED_BYTES;
+    if !is_cached {
+        places.iter().take(LOOKAHEAD).for_each(|&place| fetch(place));
     }
-    let (first, later) = places.split_at(LOOKAHEAD.min(places.len()));
-    first.iter().for_each(|&place| fetch(place));
-    for ((&ahead, &place), state) in later.iter().zip(places).zip(&mut states) {
-        fetch(ahead);
-        visit(place, state);
+    for (line, (group, states)) in groups.iter().zip(states).enumerate() {
+        upcoming.inspect(|upcoming| upcoming.load(line));
+        if let Some(ahead) = groups.get(line + LOOKAHEAD / LINE_WORDS).filter(|_| !is_cached) {
+            ahead.iter().for_each(|&place| fetch(place));
+        }
+        for index in 0..LINE_WORDS {
+            visit(group[index], &mut states[index]);
+        }
     }
-    places[later.len()..].iter().zip(states).for_each(|(&place, state)| visit(place, state));
+    last_places.iter().zip(last_states).for_each(|(&place, state)| visit(place, state));
 }

@@ -16,7 +16,7 @@ JOINS = {
     },
     "sort-merge": {"prefer_hash_join": "false"},
 }
-# Its default of 8,192 joined no faster, and kept the rows far more slowly.
+# Its default of 8,192 joins no faster, and keeps the rows far more slowly.
 BATCH_ROWS = 65_536
 
 

@@ -182,8 +182,9 @@ impl BuildSide {
     /// Outputs the rows that go without a partner. Every stream row must have been paired.
     pub fn output_lone_rows(&self, sink: &mut Sink) -> Result<()> {
         let Some(lone) = self.lone else { return Ok(()) };
-        let mut output =
-            |view: View| sink.consume(Sides::from_fn(|side| (side == self.side).then_some(view)));
+        let mut output = |view: View| {
+            sink.consume(Sides::from_fn(|side| (side == self.side).then_some(view)), None)
+        };
         let mut listed = [0; BATCH];
         for start in (0..self.matched.len()).step_by(BATCH) {
             let mut count = 0;

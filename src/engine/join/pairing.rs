@@ -8,9 +8,9 @@ use super::residual::Evaluator;
 use crate::engine::node::Node;
 use crate::engine::row::{Heap, Scratch, View};
 use crate::engine::sink::Sink;
-use crate::kernel::BATCH;
 use crate::kernel::gather::{Pick, Source, positions};
 use crate::kernel::matches::{MISS, Matches};
+use crate::kernel::{BATCH, Upcoming};
 use crate::spark::{Side, Sides};
 
 /// A stream row with this many partners is paired with them as a range, without listing them.
@@ -110,9 +110,8 @@ impl<'a> Pairing<'a> {
                 scratch,
             ))
         };
-        self.pairs
-            .sink
-            .consume(Sides::from_fn(|side| (side == stream).then_some(View { pick, ..batch })))
+        let rows = Sides::from_fn(|side| (side == stream).then_some(View { pick, ..batch }));
+        self.pairs.sink.consume(rows, Upcoming::after(source))
     }
 
     fn find(&mut self, batch: View) {
@@ -206,6 +205,9 @@ impl Pairs<'_> {
         if build.has_lone_rows() {
             build.mark(pairs[build.side].pick);
         }
-        if node.join_type.outputs_pairs() { self.sink.consume(pairs.map(Some)) } else { Ok(()) }
+        if node.join_type.outputs_pairs() {
+            self.sink.consume(pairs.map(Some), Upcoming::after(rows.source))?;
+        }
+        Ok(())
     }
 }

@@ -3,7 +3,6 @@
 use multiversion::multiversion;
 
 use crate::kernel::BATCH;
-use crate::kernel::prefetch::prefetch_next;
 
 #[derive(Clone, Copy)]
 pub(super) enum Addressing {
@@ -37,7 +36,6 @@ impl Addressing {
 /// Writes the first slot and the tag of each key. `keys` has a column for each key word.
 #[multiversion(targets = "simd")]
 pub(super) fn address(how: Addressing, keys: &[&[u64]], homes: &mut [u32], tags: &mut [u8]) {
-    keys.iter().for_each(|key| prefetch_next(key));
     match (how, keys) {
         (Addressing::Direct { min, slots }, _) => {
             for (home, key) in homes.iter_mut().zip(keys[0]) {

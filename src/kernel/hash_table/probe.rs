@@ -10,11 +10,11 @@ use multiversion::multiversion;
 use super::addressing::{Addressing, address};
 use super::tags::{Stop, TagView};
 use super::{Group, HashTable, Slots};
-use crate::kernel::gather::positions;
+use crate::kernel::gather::{Source, positions};
 use crate::kernel::matches::{MISS, Matches};
 use crate::kernel::prefetch::{prefetch, prefetch_row, visit_ahead};
 use crate::kernel::shape::{Width, with_width};
-use crate::kernel::{BATCH, Shape};
+use crate::kernel::{BATCH, Shape, Upcoming};
 
 /// Working memory for [`HashTable::find`]: a value for each key of a batch.
 pub struct Search {
@@ -22,12 +22,20 @@ pub struct Search {
     slots: [u32; BATCH],
     tags: [u8; BATCH],
     words: [u64; BATCH],
+    /// The bits in which a key differs from that of its slot.
+    differences: [u64; BATCH],
     undecided: [u32; BATCH],
 }
 
 impl Default for Search {
     fn default() -> Self {
-        Search { slots: [0; BATCH], tags: [0; BATCH], words: [0; BATCH], undecided: [0; BATCH] }
+        Search {
+            slots: [0; BATCH],
+            tags: [0; BATCH],
+            words: [0; BATCH],
+            differences: [0; BATCH],
+            undecided: [0; BATCH],
+        }
     }
 }
 
@@ -36,13 +44,17 @@ impl HashTable {
     pub fn find(&self, keys: &[&[u64]], search: &mut Search, matches: &mut Matches) {
         let len = keys[0].len();
         let found = &mut matches.first[..len];
+        let upcoming = Upcoming::after(Source::Columns(keys));
         address(self.slots.addressing, keys, &mut search.slots, &mut search.tags);
         match self.slots.addressing {
-            Addressing::Direct { .. } => self.slots.find_direct(&search.slots[..len], found),
+            Addressing::Direct { .. } => {
+                self.slots.find_direct(&search.slots[..len], found, upcoming)
+            }
             Addressing::Hashed { .. } => {
-                follow_tags(self.slots.tags.view(), search, found);
-                self.slots.compare_keys(keys, search);
-                self.slots.search_on(keys, search, found);
+                follow_tags(self.slots.tags.view(), search, found, upcoming);
+                if self.slots.compare_keys(keys, search, found) {
+                    self.slots.search_on(keys, search, found);
+                }
             }
         }
         matches.single = self.grouped.is_none();
@@ -54,10 +66,10 @@ impl HashTable {
 
 /// Takes the first step of each search.
 #[multiversion(targets = "simd")]
-fn follow_tags(view: TagView, search: &mut Search, found: &mut [u32]) {
+fn follow_tags(view: TagView, search: &mut Search, found: &mut [u32], upcoming: Option<Upcoming>) {
     let Search { slots, tags, words: windows, .. } = search;
     let fetch = |slot: u32| prefetch(view.0, slot as usize);
-    visit_ahead(view.0, &slots[..found.len()], windows.iter_mut(), fetch, |slot, window| {
+    visit_ahead(view.0, (&slots[..found.len()], windows), upcoming, fetch, |slot, window| {
         *window = view.window(slot);
     });
     for (((slot, found), &window), &tag) in slots.iter_mut().zip(found).zip(&*windows).zip(&*tags) {
@@ -68,43 +80,42 @@ fn follow_tags(view: TagView, search: &mut Search, found: &mut [u32]) {
 }
 
 impl Slots {
-    fn find_direct(&self, slots: &[u32], found: &mut [u32]) {
+    fn find_direct(&self, slots: &[u32], found: &mut [u32], upcoming: Option<Upcoming>) {
         let tags = self.tags.view();
         if self.used == tags.last_slot() as usize {
             return miss_at(tags.last_slot(), slots, found);
         }
         let fetch = |slot: u32| prefetch(tags.0, slot as usize);
-        visit_ahead(tags.0, slots, found.iter_mut(), fetch, |slot, found| {
+        visit_ahead(tags.0, (slots, found), upcoming, fetch, |slot, found| {
             *found = select_unpredictable(tags.is_used(slot as usize), slot, MISS);
         });
     }
 
-    /// Leaves in `search.words` the bits in which each key differs from that of its slot.
-    fn compare_keys(&self, keys: &[&[u64]], search: &mut Search) {
-        let (words, slots) = (&*self.words, &search.slots[..keys[0].len()]);
-        let differences = search.words.iter_mut();
-        with_width!(self.shape.words, |width| {
-            let fetch = |slot: u32| prefetch_row(words, width.get(), slot);
-            visit_ahead(words, slots, differences.zip(keys[0]), fetch, |slot, (bits, key)| {
-                *bits = words[slot as usize * width.get()] ^ key;
+    /// Fills in the differences, and says whether any key that seemed to be found has one.
+    fn compare_keys(&self, keys: &[&[u64]], search: &mut Search, found: &[u32]) -> bool {
+        let Search { slots, words: stored, differences, .. } = search;
+        let mut any = false;
+        for (word, key) in keys.iter().enumerate() {
+            // The first word's visit fetches the whole row, for the others and for the output.
+            let (words, rows) =
+                (&self.words[word..], if word == 0 { &self.words[..] } else { &[] });
+            with_width!(self.shape.words, |width| {
+                let fetch = |slot: u32| prefetch_row(rows, width.get(), slot);
+                visit_ahead(rows, (&slots[..found.len()], stored), None, fetch, |slot, stored| {
+                    *stored = words[slot as usize * width.get()];
+                });
             });
-            for (word, keys) in keys.iter().enumerate().skip(1) {
-                let words = &words[word..];
-                for ((bits, key), &slot) in search.words.iter_mut().zip(*keys).zip(slots) {
-                    *bits |= words[slot as usize * width.get()] ^ key;
-                }
-            }
-        });
+            any = add_differences(differences, word > 0, (stored, key), found);
+        }
+        any
     }
 
     /// Goes on with the few searches whose tag led to another key.
     fn search_on(&self, keys: &[&[u64]], search: &mut Search, found: &mut [u32]) {
-        if !keep_undecided(&mut search.words, found) {
-            return;
-        }
         let (words, stride, tags) = (&*self.words, self.shape.words, self.tags.view());
         let undecided = &mut search.undecided;
-        let mut count = positions(&search.words[..found.len()], |bits| bits != 0, undecided).len();
+        let mut count =
+            positions(&search.differences[..found.len()], |bits| bits != 0, undecided).len();
         while count > 0 {
             for &row in &undecided[..count] {
                 let stop = tags.step_after(found[row as usize], search.tags[row as usize]);
@@ -136,12 +147,20 @@ impl Slots {
     }
 }
 
-/// Clears the differences of absent keys, and says whether any are left.
+/// Compares one word of each key that seems to be found, and says whether any differs so far.
 #[multiversion(targets = "simd")]
-fn keep_undecided(differences: &mut [u64], found: &[u32]) -> bool {
+fn add_differences(
+    differences: &mut [u64],
+    keeps_earlier: bool,
+    (stored, wanted): (&[u64], &[u64]),
+    found: &[u32],
+) -> bool {
     let mut any = 0;
-    for (bits, &found) in differences.iter_mut().zip(found) {
-        *bits = if found == MISS { 0 } else { *bits };
+    for ((bits, &found), (stored, wanted)) in
+        differences.iter_mut().zip(found).zip(stored.iter().zip(wanted))
+    {
+        let new = if found == MISS { 0 } else { stored ^ wanted };
+        *bits = if keeps_earlier { *bits | new } else { new };
         any |= *bits;
     }
     any != 0
