@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arrow_array::{ArrayRef, BinaryArray, StringArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use multiversion::multiversion;
 
+use super::prefetch::prefetch;
+
+const LONG_STEP: usize = 64;
 const TOO_LONG: &str = "one batch of one column's strings exceeds 2 GB";
 
 pub struct Strings {
@@ -23,35 +26,21 @@ impl Strings {
 
     /// The strings `rows` of an array.
     pub fn take(offsets: &[i32], data: &[u8], rows: &[u32]) -> Result<Self> {
-        let (mut taken, mut bytes) = (Strings::with_capacity(rows.len(), 0), 0);
-        let (starts, ends) = (&offsets[..offsets.len() - 1], &offsets[1..]);
-        taken.offsets.extend(rows.iter().map(|&row| {
-            bytes += (ends[row as usize] - starts[row as usize]) as usize;
-            bytes as i32
-        }));
-        i32::try_from(bytes).context(TOO_LONG)?;
-        if bytes <= 12 * rows.len() {
-            taken.fill::<16>(starts, data, rows);
-        } else {
-            taken.fill::<64>(starts, data, rows);
+        let strings = offsets.len() - 1;
+        let mean = ((offsets[strings] - offsets[0]) as usize).div_ceil(strings.max(1));
+        let mut taken = Strings { offsets: vec![0; rows.len() + 1], data: Vec::new() };
+        let (mut done, mut expected) = (0, (mean * rows.len()).min(data.len()));
+        while done < rows.len() {
+            let end = taken.offsets[done] as usize;
+            ensure!(taken.data.len() < i32::MAX as usize, TOO_LONG);
+            taken.data.resize((end + expected + LONG_STEP).min(i32::MAX as usize), 0);
+            let fill = if mean <= 12 { fill::<16> } else { fill::<LONG_STEP> };
+            done +=
+                fill((offsets, data), &rows[done..], &mut taken.offsets[done..], &mut taken.data);
+            expected = 2 * expected + LONG_STEP;
         }
+        taken.data.truncate(taken.offsets[rows.len()] as usize);
         Ok(taken)
-    }
-
-    /// Copies `STEP` bytes for each string that has no more, and lets the next overwrite the rest.
-    fn fill<const STEP: usize>(&mut self, starts: &[i32], data: &[u8], rows: &[u32]) {
-        let bytes = self.offsets[rows.len()] as usize;
-        self.data.resize(bytes + STEP, 0);
-        let out = self.data.as_mut_slice();
-        for (&row, ends) in rows.iter().zip(self.offsets.windows(2)) {
-            let (from, to) = (starts[row as usize] as u32 as usize, ends[0] as u32 as usize);
-            let len = (ends[1] - ends[0]) as usize;
-            match data.get(from..from + STEP) {
-                Some(step) if len <= STEP => out[to..to + STEP].copy_from_slice(step),
-                _ => copy_exactly(&data[from..from + len], &mut out[to..]),
-            }
-        }
-        self.data.truncate(bytes);
     }
 
     pub fn push(&mut self, string: &[u8]) -> Result<()> {
@@ -85,10 +74,37 @@ impl Strings {
     }
 }
 
+/// Copies strings to `out`, from `ends[0]` on, until it is full, and returns how many. A short one
+/// takes `STEP` bytes with it, which the next overwrites.
+#[inline(never)]
+fn fill<const STEP: usize>(
+    (offsets, data): (&[i32], &[u8]),
+    rows: &[u32],
+    ends: &mut [i32],
+    out: &mut [u8],
+) -> usize {
+    let mut to = ends[0] as u32 as usize;
+    for (done, (&row, end)) in rows.iter().zip(&mut ends[1..]).enumerate() {
+        let (until, from) = (offsets[row as usize + 1], offsets[row as usize]);
+        let (from, len) = (from as u32 as usize, (until - from) as u32 as usize);
+        prefetch(data, from + 512);
+        match (data.get(from..from + STEP), out.get_mut(to..to + STEP)) {
+            (Some(step), Some(room)) if len <= STEP => room.copy_from_slice(step),
+            _ => match out.get_mut(to..to + len) {
+                Some(room) => copy_exactly(&data[from..from + len], room),
+                None => return done,
+            },
+        }
+        to += len;
+        *end = to as i32;
+    }
+    rows.len()
+}
+
 #[cold]
 #[inline(never)]
-fn copy_exactly(string: &[u8], out: &mut [u8]) {
-    out[..string.len()].copy_from_slice(string);
+fn copy_exactly(string: &[u8], room: &mut [u8]) {
+    room.copy_from_slice(string);
 }
 
 #[multiversion(targets = "simd")]

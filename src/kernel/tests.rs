@@ -8,6 +8,7 @@ use super::matches::{MISS, Matches};
 use super::memory::Pool;
 use super::merge::Cursor;
 use super::sort::sort;
+use super::strings::Strings;
 use super::{BATCH, Shape};
 
 /// From a row's number to its key.
@@ -123,6 +124,23 @@ fn hashing_and_merging_find_the_rows_of_each_key() {
             check_matches((&build, &groups), &sorted(&stream, shape), shape, |keys, matches| {
                 cursor.find(&build, shape, keys, matches)
             });
+        }
+    }
+}
+
+#[test]
+fn taken_strings_are_those_of_the_rows_however_uneven_their_lengths() {
+    for longest in [1, 20, 100, 5000] {
+        let mut all = Strings::with_capacity(0, 0);
+        for row in 0..200 {
+            let len = if row % 50 == 7 { longest } else { scramble(row) % longest.min(18) };
+            all.push(&Vec::from_iter((0..len).map(|byte| scramble(row + byte) as u8))).unwrap();
+        }
+        let drawn = (0..500).map(|draw| scramble(draw) as u32 % 200);
+        for rows in [vec![], vec![199], vec![7; 300], drawn.collect()] {
+            let taken = Strings::take(&all.offsets, &all.data, &rows).unwrap();
+            let expected = rows.iter().map(|&row| all.get(row as usize));
+            assert!((0..taken.offsets.len() - 1).map(|index| taken.get(index)).eq(expected));
         }
     }
 }

@@ -95,19 +95,24 @@ pub fn decode(columns: &[&[u64]], out: &mut Strings) {
 
 #[inline(never)]
 fn decode_as<'a>(columns: impl AsRef<[&'a [u64]]>, Strings { offsets, data }: &mut Strings) {
-    let (columns, mut end) = (columns.as_ref(), data.len());
-    let bytes: usize = columns[0].iter().map(|&word| usize::from(word as u8)).sum();
+    let (columns, mut end, before) = (columns.as_ref(), data.len(), offsets.len());
     // Each string is written with its padding, which the next one overwrites.
-    data.resize(end + bytes + columns.len() * 8, 0);
+    data.resize(end + total_length(columns[0]) + columns.len() * 8, 0);
+    offsets.resize(before + columns[0].len(), 0);
     let out = data.as_mut_slice();
-    offsets.extend(columns[0].iter().enumerate().map(|(row, &first)| {
+    for (row, (&first, offset)) in columns[0].iter().zip(&mut offsets[before..]).enumerate() {
         let window = &mut out[end..end + columns.len() * 8];
         window[..8].copy_from_slice(&(first >> 8).to_le_bytes());
-        for (w, column) in columns.iter().enumerate().skip(1) {
-            window[w * 8 - 1..][..8].copy_from_slice(&column[row].to_le_bytes());
+        for w in 1..columns.len() {
+            window[w * 8 - 1..][..8].copy_from_slice(&columns[w][row].to_le_bytes());
         }
         end += usize::from(first as u8);
-        end as i32
-    }));
+        *offset = end as i32;
+    }
     data.truncate(end);
+}
+
+#[multiversion(targets = "simd")]
+fn total_length(first_words: &[u64]) -> usize {
+    first_words.iter().map(|&word| usize::from(word as u8)).sum()
 }
