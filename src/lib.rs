@@ -33,6 +33,7 @@ pub mod reference;
 #[doc(hidden)]
 pub mod report;
 pub mod results;
+mod room;
 #[doc(hidden)]
 pub mod spark;
 #[doc(hidden)]

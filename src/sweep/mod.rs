@@ -12,7 +12,6 @@ mod loaded;
 mod memory;
 mod native;
 mod parallelism;
-mod room;
 mod runner;
 mod spark;
 mod trial;
@@ -33,6 +32,7 @@ pub(crate) use trial::combine;
 pub use workload::{JoinChanges, TableFile, Workload};
 
 use crate::results::Run;
+use crate::room;
 use crate::spark::Conf;
 
 /// Cells that have been checked against every limit, and are ready to be measured.

@@ -9,9 +9,10 @@ use anyhow::{Context, Result};
 
 use super::loaded::{Loaded, check_answer};
 use super::trial::Repeat;
-use super::{Cell, Destination, Group, Overhead, Protocol, memory, room};
+use super::{Cell, Destination, Group, Overhead, Protocol, memory};
 use crate::engine::{Engine, Execution, Output, Prepared};
 use crate::results::{Answer, OutputMode, Run};
+use crate::room;
 use crate::table::Writer;
 
 /// A group's tables in memory, and the workers for each of its counts of cores.

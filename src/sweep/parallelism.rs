@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::limits::{self, MAX_PARTITIONS};
-use super::{Cores, Partitions, all_cores, room};
+use super::{Cores, Partitions, all_cores};
 use crate::cluster::Cluster;
 use crate::engine::{Cpus, Engine};
+use crate::room;
 use crate::spark::{Conf, show_bytes};
 
 /// One line of `joinlab env`.

@@ -11,11 +11,12 @@ use super::loaded::{Loaded, check_answer};
 use super::parallelism::is_local_master;
 use super::trial::Repeat;
 use super::workload::Location;
-use super::{Cell, Group, Overhead, Protocol, all_cores, limits, memory, room};
+use super::{Cell, Group, Overhead, Protocol, all_cores, limits, memory};
 use crate::cluster::{Spark, SparkCell, SparkFiles, SparkInput, SparkOptions, native_answer};
 use crate::engine::{Engine, Job, Output};
 use crate::plan::{Plan, Query};
 use crate::results::{Answer, Run, StageKind};
+use crate::room;
 use crate::spark::{Conf, GIB, Sides};
 use crate::stats;
 

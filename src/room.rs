@@ -22,7 +22,8 @@ pub fn ensure_fits(what: &str, needed: u64, way_out: &str) -> Result<()> {
     let [about, room] = [needed, available].map(show_bytes);
     ensure!(
         needed <= available,
-        "{what} needs about {about} of memory, and {room} is available: {way_out}"
+        "{what} needs about {about} of memory, and {room} is available: {way_out}{}",
+        arena_hint(needed - available).unwrap_or_default()
     );
     Ok(())
 }
@@ -43,6 +44,24 @@ fn in_container(process: &Process) -> Option<u64> {
 fn under_ulimit(process: &Process) -> Option<u64> {
     let addresses = rlimit::Resource::AS.get_soft().ok()?.saturating_sub(process.virtual_memory());
     Some(addresses.min(rlimit::Resource::DATA.get_soft().ok()?))
+}
+
+/// Before `main`, mimalloc reserves a GiB of addresses if it can. Threads and the engine's buffers
+/// are mapped outside it, so it counts as used, and only its variable can give it back.
+#[cfg(target_os = "linux")]
+fn arena_hint(shortfall: u64) -> Option<String> {
+    use crate::spark::GIB;
+    const VARIABLE: &str = "MIMALLOC_ARENA_RESERVE";
+    let limit = rlimit::Resource::AS.get_soft().ok()?;
+    let is_reserved = (GIB..rlimit::INFINITY).contains(&limit) && std::env::var(VARIABLE).is_err();
+    (is_reserved && shortfall < GIB).then(|| {
+        format!("; the allocator holds 1 GiB of `ulimit -v` unless {VARIABLE}=64MiB is set")
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn arena_hint(_: u64) -> Option<String> {
+    None
 }
 
 /// Other systems do not hold mapped memory to these limits.
