@@ -1,10 +1,10 @@
 //! Column names, resolved as Spark does: whatever their case, with `l.` or `r.` for a side.
 
 use anyhow::{Result, bail};
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
 
-use super::ColumnRef;
-use crate::nearest::suggestion;
+use super::{ColumnRef, JoinSpec};
+use crate::nearest::{nearest, suggestion};
 use crate::spark::{Side, Sides};
 
 /// The columns of both tables.
@@ -17,6 +17,22 @@ pub(super) fn side_of(alias: &str) -> Option<Side> {
         "l" | "L" => Some(Side::Left),
         "r" | "R" => Some(Side::Right),
         _ => None,
+    }
+}
+
+impl JoinSpec {
+    /// What `on` calls each key on each side, without aliases. The columns need not exist.
+    pub fn key_names(&self, schemas: &Sides<SchemaRef>) -> Vec<Sides<&str>> {
+        let scope = Scope(schemas);
+        let names = self.on.iter().map(|key| {
+            let is_one_name = !scope.matches(Side::Left, key).is_empty();
+            let pair = key.split_once('=').filter(|_| !is_one_name).unwrap_or((key, key));
+            match (scope.split(pair.0), scope.split(pair.1)) {
+                ((Some(Side::Right), right), (_, left)) => Sides { left, right },
+                ((_, left), (_, right)) => Sides { left, right },
+            }
+        });
+        names.collect()
     }
 }
 
@@ -35,10 +51,27 @@ impl<'a> Scope<'a> {
         match self.matches(side, name)[..] {
             [column] => Ok(column),
             [] => bail!(
-                "the {side} table has no column `{name}`; {}",
-                suggestion(name, self.names(side))
+                "the {side} table has no column `{name}`; {}{}",
+                suggestion(name, self.names(side)),
+                self.header_hint(side, name).unwrap_or_default()
             ),
             _ => bail!("the {side} table has several columns named `{name}`"),
+        }
+    }
+
+    /// If the columns look as they do when the wrong line of a CSV file is taken for its header.
+    fn header_hint(self, side: Side, name: &str) -> Option<String> {
+        let is_number = |text: &str| text.parse::<f64>().is_ok();
+        let is_position = |text: &str| text.strip_prefix("_c").is_some_and(is_number);
+        let is_all_text = self.0[side].fields().iter().all(|it| *it.data_type() == DataType::Utf8);
+        if nearest(name, self.names(side)).is_some() {
+            None
+        } else if is_position(name) || self.names(side).any(is_number) {
+            Some(format!("; if it is CSV without a header, give --{side}-csv header=false"))
+        } else {
+            is_all_text.then(|| {
+                format!("; if it is CSV with lines above its header, give --{side}-csv skipRows=N")
+            })
         }
     }
 

@@ -1,12 +1,14 @@
 //! The data files under a path, listed as Spark lists them.
 
 use std::fs;
-use std::path::Path;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 
 use super::file::{DataFile, unreadable};
+use crate::nearest::nearest;
 
 /// How Spark and Hive name the folder of a null.
 const NULL_FOLDER_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -18,11 +20,25 @@ pub type FolderValues = Vec<(String, Option<String>)>;
 
 /// The file at `path`, or those in the folder there that are not hidden or empty, by name.
 pub fn list(path: &Path) -> Result<Vec<(DataFile, FolderValues)>> {
+    if let Some(meant) = meant_instead(path) {
+        bail!("{}: there is no such file; did you mean {}?", unreadable(path), meant.display());
+    }
     let mut files = Vec::new();
     visit(path, &Vec::new(), &mut files)?;
     files.retain(|(file, _)| file.bytes > 0);
     ensure!(!files.is_empty(), "{} is empty", path.display());
     Ok(files)
+}
+
+/// If nothing is at `path`, the nearest name in its folder. A shared extension is no likeness.
+fn meant_instead(path: &Path) -> Option<PathBuf> {
+    path.symlink_metadata().err().filter(|error| error.kind() == ErrorKind::NotFound)?;
+    let entries = fs::read_dir(Path::new(".").join(path.parent()?)).ok()?.flatten();
+    let names = Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
+    let stem = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
+    let name = path.file_name()?.to_str()?;
+    let alike = names.iter().filter(|other| nearest(&stem(name), [&*stem(other)]).is_some());
+    Some(path.with_file_name(nearest(name, alike.map(String::as_str))?))
 }
 
 fn visit(

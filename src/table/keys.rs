@@ -30,6 +30,12 @@ pub fn align_keys(
         let (name, data_type) = (field.name(), opaque::true_field(field)?.data_type().clone());
         ensure!(!opaque::is_opaque(field), "`{name}` cannot be a key: its type is {data_type}");
     }
+    if [&left, &right].iter().all(|key| key.is_inferred() && key.data_type().is_floating()) {
+        let (name, other_name) = (left.field().name(), right.field().name());
+        return Ok(Some(format!(
+            "keys `{name}` and `{other_name}` are compared as doubles, so 1.10 would match 1.1"
+        )));
+    }
     let are_integers = left.data_type().is_integer() && right.data_type().is_integer();
     if are_integers || left.data_type() == right.data_type() {
         return Ok(None);

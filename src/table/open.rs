@@ -79,6 +79,7 @@ fn open_files(files: Vec<(DataFile, FolderValues)>, csv: &CsvOptions) -> Result<
         members,
         files: layouts,
         parquet_path: None,
+        distinct_keys: None,
     })
 }
 

@@ -40,6 +40,7 @@ pub struct Source {
     pub(super) members: Vec<Member>,
     pub(super) files: Vec<FileLayout>,
     pub(super) parquet_path: Option<PathBuf>,
+    pub(super) distinct_keys: Option<u64>,
 }
 
 /// A part, and where it keeps each of the table's columns. Those that it lacks are null.
@@ -63,7 +64,18 @@ impl Source {
             members: vec![member],
             files: Vec::new(),
             parquet_path: None,
+            distinct_keys: None,
         }
+    }
+
+    /// The same table, known to have at least `keys` distinct keys.
+    pub fn with_distinct_keys(self, keys: u64) -> Source {
+        Source { distinct_keys: Some(keys), ..self }
+    }
+
+    /// The least number of distinct keys, if that is known without reading the rows.
+    pub fn distinct_keys(&self) -> Option<u64> {
+        self.distinct_keys
     }
 
     pub fn schema(&self) -> &SchemaRef {

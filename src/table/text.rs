@@ -19,6 +19,8 @@ use crate::spark::type_name;
 const MISSING: [&str; 8] = ["", "NA", "N/A", "#N/A", "NULL", "None", "<NA>", "\\N"];
 /// Every whole number of this many digits is a distinct double.
 const DOUBLE_DIGITS: usize = 15;
+/// No double needs more digits than these to be written.
+const WRITTEN_DOUBLE_DIGITS: usize = 17;
 const DATE_LENGTH: usize = "2024-01-31".len();
 
 /// The narrowest type that holds every value seen so far.
@@ -29,6 +31,8 @@ pub enum Kind {
     Long,
     /// Has more digits than a double keeps.
     ExactLong,
+    /// A double such as `1.250`, whose point could also mark thousands.
+    Grouped,
     Double,
     Boolean,
     Date,
@@ -41,13 +45,14 @@ impl Kind {
         let text = text.trim_ascii();
         let digits = text.strip_prefix('-').unwrap_or(text);
         let whole_digits = digits.bytes().take_while(u8::is_ascii_digit).count();
-        let is_number = !text.starts_with('+') && !(whole_digits > 1 && digits.starts_with('0'));
+        let has_leading_zero = whole_digits > 1 && digits.starts_with('0');
+        let is_number = !text.starts_with('+') && !has_leading_zero;
         match text.parse::<i64>() {
             Ok(_) if !is_number => Kind::Text,
             Ok(value) if i32::try_from(value).is_ok() => Kind::Int,
             Ok(_) if whole_digits <= DOUBLE_DIGITS => Kind::Long,
             Ok(_) => Kind::ExactLong,
-            Err(_) if is_number && float::<f64>(text).is_some() => Kind::Double,
+            Err(_) if is_number && float::<f64>(text).is_some() => Kind::of_float(text),
             Err(_) if is_missing(text) => Kind::Missing,
             Err(_) if boolean(text).is_some() => Kind::Boolean,
             Err(_) if date(text).is_some() => Kind::Date,
@@ -56,11 +61,26 @@ impl Kind {
         }
     }
 
+    fn of_float(text: &str) -> Kind {
+        let significant_digits = || {
+            let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
+            mantissa.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count()
+        };
+        if text.len() > WRITTEN_DOUBLE_DIGITS && significant_digits() > WRITTEN_DOUBLE_DIGITS {
+            Kind::Text
+        } else if is_grouped(text) {
+            Kind::Grouped
+        } else {
+            Kind::Double
+        }
+    }
+
     pub fn merge(self, other: Kind) -> Kind {
         use Kind::*;
         match (self.min(other), self.max(other)) {
             (narrow, wide) if narrow == wide => wide,
-            (Missing, wide) | (Int | Long, wide @ (Long | ExactLong | Double)) => wide,
+            (Missing, wide) | (Int | Long, wide @ (Long | ExactLong | Grouped | Double)) => wide,
+            (Grouped, Double) => Double,
             (Date, Timestamp) => Timestamp,
             _ => Text,
         }
@@ -70,7 +90,7 @@ impl Kind {
         match self {
             Kind::Int => DataType::Int32,
             Kind::Long | Kind::ExactLong => DataType::Int64,
-            Kind::Double => DataType::Float64,
+            Kind::Grouped | Kind::Double => DataType::Float64,
             Kind::Boolean => DataType::Boolean,
             Kind::Date => DataType::Date32,
             Kind::Timestamp => types::instant(),
@@ -123,6 +143,18 @@ pub fn parse_or_null(texts: &StringArray, data_type: &DataType) -> ArrayRef {
         DataType::Binary => Arc::new(BinaryArray::from(texts.clone())),
         _ => Arc::new(texts.clone()),
     }
+}
+
+/// Whether `text` could be a whole number with points between its thousands, as `1.250.000` is.
+pub fn is_grouped(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let fits = |(from_end, byte): (usize, &u8)| match from_end % 4 {
+        3 => *byte == b'.',
+        _ => byte.is_ascii_digit(),
+    };
+    digits.len() > 4
+        && matches!(digits[0], b'1'..=b'9')
+        && digits.iter().rev().enumerate().all(fits)
 }
 
 fn is_missing(text: &str) -> bool {

@@ -6,7 +6,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{Schema, SchemaRef};
@@ -58,7 +58,7 @@ pub(super) struct Encoded {
 impl Writer {
     /// The extension chooses the format: `.parquet`, `.csv` or `.tsv`. Refuses a path that exists.
     pub fn create(path: &Path, schema: SchemaRef) -> Result<Writer> {
-        Writer::start(path, &schema).with_context(|| unwritable(path))
+        Writer::start(path, &schema).map_err(|error| unwritable(path, error))
     }
 
     fn start(path: &Path, schema: &Schema) -> Result<Writer> {
@@ -96,11 +96,11 @@ impl Writer {
         let rest = mem::take(&mut *lock(&self.pending));
         self.append(self.encode(&rest.batches)?)?;
         if let Format::Parquet { file, .. } = &self.format {
-            lock(file).finish().with_context(|| unwritable(&self.path))?;
+            lock(file).finish().map_err(|error| unwritable(&self.path, error))?;
         }
         drop(self.format);
-        let named = self.draft.persist_noclobber(&self.path).map_err(|failure| failure.error);
-        named.with_context(|| unwritable(&self.path))
+        let named = self.draft.persist_noclobber(&self.path);
+        named.map_err(|failure| unwritable(&self.path, failure.error))
     }
 
     pub(super) fn encode(&self, batches: &[RecordBatch]) -> Result<Encoded> {
@@ -118,7 +118,7 @@ impl Writer {
     }
 
     pub(super) fn append(&self, rows: Encoded) -> Result<()> {
-        self.format.append(rows).with_context(|| unwritable(&self.path))
+        self.format.append(rows).map_err(|error| unwritable(&self.path, error))
     }
 
     fn true_columns(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
@@ -207,6 +207,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("no writing thread panics")
 }
 
-fn unwritable(path: &Path) -> String {
-    format!("cannot write {}", path.display())
+/// Gives only the root cause, which Parquet's errors repeat in their own text.
+fn unwritable(path: &Path, error: impl Into<Error>) -> Error {
+    anyhow!("cannot write {}: {}", path.display(), error.into().root_cause())
 }

@@ -9,19 +9,19 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 use super::options::{CsvOptions, flag};
+use super::quotes::QuoteCheck;
 use crate::table::file::DataFile;
+use crate::table::text::Kind;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const SAMPLE_BYTES: u64 = 1 << 16;
 const SAMPLE_RECORDS: usize = 20;
-/// Put after the text. It is a blank record, unless a quote that was never closed swallows it.
-pub const END_MARK: &[u8] = b"\n\0";
 
 pub struct Dialect {
     file: DataFile,
     gzipped: bool,
     encoding: Option<&'static Encoding>,
-    separator: u8,
+    pub separator: u8,
     escape: Option<u8>,
     /// The text before the header, in bytes and in lines.
     preamble: (u64, u64),
@@ -46,19 +46,22 @@ impl Dialect {
         let first_line = lines(&sample).next().unwrap_or_default();
         ensure!(!first_line.contains(&0), "it is neither Parquet nor CSV, plain or gzipped");
 
-        let preamble: Vec<&[u8]> = lines(&sample)
+        let mut preamble: Vec<&[u8]> = lines(&sample)
             .enumerate()
             .take_while(|(at, line)| *at < options.skip_rows || is_preamble(line))
             .map(|(_, line)| line)
             .collect();
         let body = &sample[preamble.concat().len()..];
-        dialect.preamble = ((sample.len() - body.len()) as u64, preamble.len() as u64);
         dialect.escape = options.escape.or_else(|| backslash_escape(body)).filter(|&c| c != b'"');
         let declared = preamble.iter().find_map(|line| line.strip_prefix(b"sep=")?.first());
         dialect.separator = match options.separator.or(declared.copied()) {
             Some(separator) => separator,
             None => dialect.likeliest_separator(body)?,
         };
+        if preamble.len() > options.skip_rows {
+            preamble.pop_if(|line| dialect.is_header(line, body, options));
+        }
+        dialect.preamble = (preamble.concat().len() as u64, preamble.len() as u64);
         let bom: &[u8] = if file.starts_with(b"\xef\xbb\xbf")? { b"\xef\xbb\xbf" } else { b"" };
         if options.encoding.is_none() && file.starts_with(&[bom, &sample].concat())? {
             dialect.stored_at = Some(bom.len() as u64);
@@ -70,7 +73,8 @@ impl Dialect {
     pub fn records(&self) -> Result<(Reader<impl Read>, (u64, u64))> {
         let mut text = self.text()?;
         std::io::copy(&mut text.by_ref().take(self.preamble.0), &mut std::io::sink())?;
-        Ok((self.reader(self.separator, text.chain(END_MARK)), self.preamble))
+        let text = QuoteCheck::new(text, self.separator, self.escape, self.preamble.1 + 1);
+        Ok((self.reader(self.separator, text), self.preamble))
     }
 
     /// The records from the one at `offset` in the file on.
@@ -92,6 +96,19 @@ impl Dialect {
         let mut builder = ReaderBuilder::new();
         builder.has_headers(false).flexible(true).buffer_capacity(SAMPLE_BYTES as usize);
         builder.delimiter(separator).escape(self.escape).from_reader(text)
+    }
+
+    /// Whether `line`, such as `# of items,id`, only looks like a comment: it is as wide as the
+    /// line below it, which has a number and so is no header, unless the user has said.
+    fn is_header(&self, line: &[u8], below: &[u8], options: &CsvOptions) -> bool {
+        let first = |text| self.reader(self.separator, text).into_byte_records().flatten().next();
+        let (Some(names), Some(row)) = (first(line), first(below)) else { return false };
+        let is_number =
+            |field| str::from_utf8(field).is_ok_and(|it| Kind::of(it).data_type().is_numeric());
+        line.starts_with(b"# ")
+            && names.len() > 1
+            && names.len() == row.len()
+            && options.header.unwrap_or_else(|| row.iter().any(is_number))
     }
 
     /// The separator that cuts the first records into the same number of fields, and into the most.

@@ -4,6 +4,7 @@
 mod cells;
 mod dialect;
 mod options;
+mod quotes;
 mod scan;
 
 use std::io::Read;
@@ -31,6 +32,8 @@ pub struct CsvFile {
     dialect: Dialect,
     cells: Cells,
     has_header: bool,
+    /// For each column, whether its values are numbers.
+    numeric: Vec<bool>,
     column_bytes: Vec<u64>,
     pieces: Vec<Block>,
 }
@@ -47,7 +50,8 @@ impl CsvFile {
         let part = CsvFile {
             dialect,
             cells,
-            has_header: !options.no_header,
+            has_header: options.has_header(),
+            numeric: columns.iter().map(|it| it.kind.data_type().is_numeric()).collect(),
             column_bytes: columns.iter().map(|column| column.bytes).collect(),
             pieces: pieces.collect(),
         };
@@ -70,7 +74,8 @@ impl CsvFile {
             while rows > rows_after_chunk && bytes < CHUNK_BYTES {
                 ensure!(next_row(&mut reader, &mut record)?, "it changed while it was being read");
                 for (builder, &column) in builders.iter_mut().zip(columns) {
-                    builder.append_option(self.cells.value(record.get(column).unwrap_or_default()));
+                    let field = record.get(column).unwrap_or_default();
+                    builder.append_option(self.cells.value(field, self.numeric[column]));
                 }
                 rows -= 1;
                 bytes += record.as_slice().len();

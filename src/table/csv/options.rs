@@ -9,7 +9,8 @@ pub struct CsvOptions {
     pub(super) separator: Option<u8>,
     pub(super) escape: Option<u8>,
     pub(super) encoding: Option<&'static Encoding>,
-    pub(super) no_header: bool,
+    pub(super) header: Option<bool>,
+    pub(super) decimal: Option<u8>,
     pub(super) null_value: String,
     pub(super) skip_rows: usize,
     /// In `strftime`'s notation.
@@ -26,6 +27,10 @@ impl CsvOptions {
         Ok(options)
     }
 
+    pub(super) fn has_header(&self) -> bool {
+        self.header.unwrap_or(true)
+    }
+
     fn set(&mut self, setting: &str) -> Result<()> {
         let (name, value) = setting.split_once('=').context("expected KEY=VALUE")?;
         match name.to_lowercase().as_str() {
@@ -35,12 +40,17 @@ impl CsvOptions {
                 let encoding = Encoding::for_label_no_replacement(value.as_bytes());
                 self.encoding = Some(encoding.context("no encoding has that name")?);
             }
-            "header" => self.no_header = !value.to_lowercase().parse::<bool>()?,
+            "header" => self.header = Some(value.to_lowercase().parse()?),
+            "decimal" => {
+                ensure!(matches!(value, "." | ","), "expected a point or a comma");
+                self.decimal = Some(character(value)?);
+            }
             "nullvalue" => self.null_value = value.to_owned(),
             "skiprows" => self.skip_rows = value.parse()?,
             "dateformat" => self.date_format = Some(strftime_format(value)?),
             _ => bail!(
-                "the options are sep, escape, encoding, header, nullValue, skipRows and dateFormat"
+                "the options are sep, escape, encoding, header, nullValue, skipRows, decimal \
+                 and dateFormat"
             ),
         }
         Ok(())

@@ -39,6 +39,8 @@ fn ordinary_variants_read_as_the_clean_file() {
         (format!("sep=:\n{}", CLEAN.replace(',', ":")).into(), ""),
         (format!("# exported today\n\n{CLEAN}").into(), ""),
         ("\"id\",\"city\"\n\"1\",\"Oslo\"\n\"2\",\"Zürich\"\n".into(), ""),
+        (format!("# exported today, by hand\n{CLEAN}").into(), ""),
+        ("\"id\", \"city\"\n1, \"Oslo\"\n2, \"Zürich\"\n".into(), ""),
         (format!("Cities\nof Europe\n{CLEAN}").into(), "skipRows=2"),
         (b"id,city\n1,Oslo\n2,Z\xfcrich\n".into(), "encoding=windows-1252"),
     ];
@@ -72,12 +74,34 @@ fn a_column_has_the_narrowest_type_that_changes_no_value() {
         ("1 +4420", "string: 1|+4420"),
         ("1 12345678901234567890", "string: 1|12345678901234567890"),
         ("0.5 9007199254740993", "string: 0.5|9007199254740993"),
+        ("0.5 12345678.123456789012", "string: 0.5|12345678.123456789012"),
+        ("0.30000000000000004 1.500000000000000000", "double: 0.30000000000000004|1.5"),
         ("01/02/2024 02/01/2024", "string: 01/02/2024|02/01/2024"),
         ("NO NA", "string: NO|NA"),
     ] {
         let text = format!("v\n{}\n", values.replace(' ', "\n"));
         assert_eq!(read(text, "").unwrap(), [format!("v {expected}")]);
     }
+}
+
+#[test]
+fn a_point_marks_thousands_only_if_the_decimal_mark_is_a_comma() {
+    for (text, options, expected) in [
+        ("v,w\n7,a\n1.250,b\n", "", "v double: 7.0|1.25"),
+        ("v;w\n0.125;a\n1.250;b\n", "", "v double: 0.125|1.25"),
+        ("v;w\n7;a\n1.250;b\n", "decimal=.", "v double: 7.0|1.25"),
+        ("v;w\n7;a\n-1.250.000;b\n", "decimal=,", "v int: 7|-1250000"),
+        ("v;w\n0,5;a\n1.234,5;b\n", "decimal=,", "v double: 0.5|1234.5"),
+        ("v;w\n1.5;a\n1.250;b\n", "decimal=,", "v string: 1.5|1.250"),
+    ] {
+        assert_eq!(read(text, options).unwrap()[0], expected);
+    }
+}
+
+#[test]
+fn a_header_may_look_like_a_comment() {
+    assert_eq!(read("# of items,id\n5,1\n", "").unwrap(), ["# of items int: 5", "id int: 1"]);
+    assert_eq!(read("# a,b\nx,y\n", "header=true").unwrap(), ["# a string: x", "b string: y"]);
 }
 
 #[test]
@@ -133,6 +157,10 @@ fn a_doubt_or_a_fault_is_named_with_what_settles_it() {
         (b"id,city\n1,Oslo\n2,Z\xfcrich\n", "", "line 3: it is not UTF-8"),
         (b"id,city\n1,Oslo\n2\n", "", "line 3: it has 1 fields"),
         (b"id,city\n1,\"Oslo\n2,Bern\n", "", "line 2: a quote is opened and never closed"),
+        (b"# note\nid,a\n1,\"abc\n2,\"def\"\n3,x\n", "", "line 3: a quote is opened and never"),
+        (b"id, name\n1, \"Lee, Bo\"\n", "", "no space comes before them"),
+        (b"id;qty\n1;7\n2;2.500\n", "", "column `qty` could mark thousands"),
+        (b"id\n7\n1.000\n", "", "decimal=,"),
         (b"PK\x03\x04\0\0", "", "neither Parquet nor CSV"),
         (&cut_short, "", "cannot read"),
         (b"", "", "is empty"),

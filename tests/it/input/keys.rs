@@ -74,3 +74,8 @@ fn keys_that_could_never_match_are_refused() {
     let lists = ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(7)])]);
     assert_refused(aligned("7", Other::Parquet(Arc::new(lists))), "cannot be a key");
 }
+
+#[test]
+fn two_keys_that_read_as_doubles_get_a_note() {
+    assert!(aligned("1.10", Other::Csv("1.1")).unwrap()[2].contains("compared as doubles"));
+}
