@@ -110,7 +110,7 @@ impl CountFile {
         for chunk in table.chunks() {
             let keys = &chunk.columns()[..self.count_column];
             let counts = chunk.column(self.count_column).as_string::<i32>().iter();
-            let counts = counts.map(|text| number(text.context("a key has no count")?));
+            let counts = counts.map(|text| count(text, side));
             let counts: Vec<u64> = counts.collect::<Result<_>>()?;
             counter.add_counted(side, keys, |row| counts[row])?;
             for (row, &count) in counts.iter().enumerate() {
@@ -166,7 +166,16 @@ fn without_header(path: &Path, csv: &[String]) -> Option<Source> {
     let options = CsvOptions::parse(&[&["header=false".to_owned()], csv].concat()).ok()?;
     let source = Source::open(path, &options).ok()?;
     let [first, .., last] = &source.schema().fields()[..] else { return None };
-    (first.name() == "_c0" && *last.data_type() != DataType::Utf8).then_some(source)
+    let ends_in_numbers = first.name() == "_c0" && *last.data_type() != DataType::Utf8;
+    let starts_with_text = *first.data_type() == DataType::Utf8;
+    (ends_in_numbers && !(starts_with_text && has_pandas_header(path, csv))).then_some(source)
+}
+
+/// pandas heads counts that have no name with `0`. Were that line a key, it would have no rows.
+fn has_pandas_header(path: &Path, csv: &[String]) -> bool {
+    let open = || Source::open(path, &CsvOptions::parse(csv)?);
+    path.is_file()
+        && open().is_ok_and(|source| matches!(&lowercase_names(&source)[..], [_, it] if it == "0"))
 }
 
 fn lowercase_names(source: &Source) -> Vec<String> {
@@ -177,9 +186,24 @@ fn is_total(label: &str) -> bool {
     ["total", "sum"].iter().any(|word| label.to_lowercase().contains(word))
 }
 
-/// Takes `12.0`, as pandas writes a count, but not `12.000`, which may be twelve thousand.
+fn count(text: Option<&str>, side: Side) -> Result<u64> {
+    let text = text.context("a key has no count")?;
+    ensure!(
+        text.contains(|c: char| c.is_ascii_digit()),
+        "{text:?} is not a count: if it is a heading, pass over the lines above it with \
+         --{side}-csv skipRows=N"
+    );
+    number(text)
+}
+
+/// Takes `12.0` and `4e+06`, as pandas and R write counts, but not `12.000`, which may be twelve
+/// thousand, nor a spreadsheet's `1.23E+08`, which is rounded.
 fn number(text: &str) -> Result<u64> {
     let digits = text.trim().strip_suffix(".0").unwrap_or(text.trim());
-    let number = digits.parse().ok().filter(|number| *number <= MAX_NUMBER);
+    let scientific = || {
+        let value: f64 = digits.parse().ok().filter(|_| digits.contains("e+"))?;
+        (value >= 0.0 && value.fract() == 0.0).then_some(value as u64)
+    };
+    let number = digits.parse().ok().or_else(scientific).filter(|number| *number <= MAX_NUMBER);
     number.with_context(|| format!("{text:?} is not a count in plain digits, up to {MAX_NUMBER}"))
 }

@@ -2,8 +2,9 @@
 
 use std::hash::BuildHasher;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use arrow_array::{Array, ArrayRef};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::DataType;
@@ -11,14 +12,20 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
 
 use crate::plan::Query;
+use crate::room;
 use crate::spark::key::canonical;
-use crate::spark::{Side, Sides};
+use crate::spark::{Side, Sides, show_bytes};
 
 /// Enough that threads seldom meet on one, and that growing one copies little.
 const SHARDS: usize = 64;
 /// Rows encoded at once, so that they stay in cache until they are counted.
 const BATCH_ROWS: usize = 1 << 14;
 const INLINE_BYTES: usize = 22;
+/// The most that a short key takes: its slot in a shard that has just doubled, and its decoded copy.
+const KEY_BYTES: u64 = 144;
+/// A long key is held in its box, in its shard's array, and in the array of all keys.
+const LONG_KEY_COPIES: u64 = 3;
+const WAY_OUT: &str = "give fewer --rows, or the top keys as --left-counts and --right-counts";
 
 /// A key's columns as one string of bytes. Most are short, and then cost no second cache miss.
 enum Key {
@@ -34,6 +41,13 @@ impl Key {
         let mut inline = [0; INLINE_BYTES];
         inline[..bytes.len()].copy_from_slice(bytes);
         Key::Inline(bytes.len() as u8, inline)
+    }
+
+    fn peak_memory(&self) -> u64 {
+        match self {
+            Key::Inline(..) => KEY_BYTES,
+            Key::Boxed(bytes) => KEY_BYTES + LONG_KEY_COPIES * bytes.len() as u64,
+        }
     }
 
     fn bytes(&self) -> &[u8] {
@@ -52,6 +66,9 @@ pub struct KeyCounter {
     encoder: RowConverter,
     hasher: DefaultHashBuilder,
     shards: Vec<Mutex<Shard>>,
+    /// The memory that the keys so far will take at their peak, and the most that they may.
+    needed: AtomicU64,
+    room: u64,
 }
 
 impl KeyCounter {
@@ -59,7 +76,15 @@ impl KeyCounter {
         let types = Vec::from_iter(query.keys.iter().map(|key| key.data_type.clone()));
         let encoder = RowConverter::new(types.iter().cloned().map(SortField::new).collect())?;
         let shards = (0..SHARDS).map(|_| Mutex::default()).collect();
-        Ok(KeyCounter { types, encoder, hasher: DefaultHashBuilder::default(), shards })
+        let (hasher, needed) = Default::default();
+        Ok(KeyCounter { types, encoder, hasher, shards, needed, room: u64::MAX })
+    }
+
+    /// Refuses keys that memory cannot hold: the `known` number at once, and others as they come.
+    pub fn within_memory(self, known: u64) -> Result<Self> {
+        let needed = if self.types.is_empty() { 0 } else { known.saturating_mul(KEY_BYTES) };
+        room::ensure_fits("counting the keys", needed, WAY_OUT)?;
+        Ok(KeyCounter { room: room::available(), ..self })
     }
 
     /// Counts each row of `keys` once.
@@ -93,6 +118,7 @@ impl KeyCounter {
         }
         let first =
             rayon::current_thread_index().unwrap_or(0) * SHARDS / rayon::current_num_threads();
+        let mut added = 0;
         for index in (first..SHARDS).chain(0..first) {
             let mut shard = self.shards[index].lock().expect("counting does not panic");
             for &(hash, row, bytes) in &by_shard[index] {
@@ -101,11 +127,21 @@ impl KeyCounter {
                     |(key, _)| key.bytes() == bytes,
                     |(key, _)| self.hash(key.bytes()),
                 );
-                let rows =
-                    &mut entry.or_insert_with(|| (Key::new(bytes), Sides::default())).into_mut().1;
+                let new = || {
+                    let key = Key::new(bytes);
+                    added += key.peak_memory();
+                    (key, Sides::default())
+                };
+                let rows = &mut entry.or_insert_with(new).into_mut().1;
                 rows[side] = rows[side].saturating_add(count(row));
             }
         }
+        ensure!(
+            self.needed.fetch_add(added, Relaxed) + added <= self.room,
+            "counting the keys takes {KEY_BYTES} bytes or more for each distinct one, which is over \
+             the {} of memory available: {WAY_OUT}",
+            show_bytes(self.room)
+        );
         Ok(())
     }
 

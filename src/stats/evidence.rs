@@ -29,6 +29,11 @@ impl From<Source> for Evidence {
 }
 
 impl Evidence {
+    /// Whether it shows how wide its integer keys are, which counts in CSV do not.
+    fn has_key_types(&self) -> bool {
+        self.table.is_some() || self.counts.as_ref().is_some_and(|counts| !counts.is_text())
+    }
+
     /// The table or count file, and which of its columns is key number `key`.
     fn key_source(&mut self, key: usize, table_column: usize) -> Option<(&mut Source, usize)> {
         let counts = self.counts.as_mut().map(|counts| (&mut counts.source, key));
@@ -92,13 +97,17 @@ fn key_types(
     columns: Sides<usize>,
     notes: &mut Vec<String>,
 ) -> Result<Sides<Option<DataType>>> {
+    let is_typed = evidence.left.has_key_types() || evidence.right.has_key_types();
     let mut left = evidence.left.key_source(key, columns.left);
     let mut right = evidence.right.key_source(key, columns.right);
     if let (Some((left, left_column)), Some((right, right_column))) = (&mut left, &mut right) {
         notes.extend(align_keys(left, *left_column, right, *right_column)?);
     }
     let data_type =
-        |(source, column): (&mut Source, usize)| source.schema().field(column).data_type().clone();
+        |(source, column): (&mut Source, usize)| match source.schema().field(column).data_type() {
+            DataType::Int32 if !is_typed => DataType::Int64,
+            found => found.clone(),
+        };
     Ok(Sides { left, right }.map(|found| found.map(data_type)))
 }
 
@@ -118,12 +127,7 @@ fn implied_keys(spec: &JoinSpec, evidence: &Sides<Evidence>) -> Vec<String> {
 
 /// The key columns of `side`, as `spec` spells them.
 pub fn named_keys(spec: &JoinSpec, side: Side) -> impl Iterator<Item = &str> {
-    spec.on.iter().map(move |key| {
-        let (left, right) = key.split_once('=').unwrap_or((key, key));
-        let own =
-            [left, right].into_iter().find_map(|name| name.trim().strip_prefix(ALIASES[side]));
-        own.unwrap_or(Sides { left, right }[side].trim())
-    })
+    spec.key_names(&schemas(&Sides::default())).into_iter().map(move |names| names[side])
 }
 
 /// The columns of `side` that `spec` names, as longs.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::evidence::{self, Evidence};
 use super::{KeyCounter, KeyStats, Load, TableStats};
 use crate::plan::{JoinSpec, Query};
-use crate::spark::{Conf, Sides};
+use crate::spark::{Conf, Side, Sides};
 
 #[derive(Clone, Debug)]
 pub struct JoinStats {
@@ -25,7 +25,9 @@ impl JoinStats {
     pub fn gather(spec: JoinSpec, mut evidence: Sides<Evidence>, conf: &Conf) -> Result<JoinStats> {
         let mut notes = Vec::new();
         let query = evidence::bind(spec.clone(), &mut evidence, &mut notes)?;
-        let counter = KeyCounter::new(&query)?;
+        let known = Side::BOTH.map(|side| evidence[side].table.as_ref()?.distinct_keys());
+        let known = known.into_iter().flatten().max().unwrap_or(0);
+        let counter = KeyCounter::new(&query)?.within_memory(known)?;
         let tables = Sides::try_from_fn(|side| {
             TableStats::gather(&evidence[side], &query, side, &counter, conf)
         })?;

@@ -2,6 +2,9 @@
 
 mod csv;
 mod keys;
+#[cfg(target_os = "linux")]
+mod limits;
+mod messages;
 mod parquet;
 
 use anyhow::Result;

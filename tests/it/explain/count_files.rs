@@ -16,12 +16,25 @@ fn explained(left: &str) -> Value {
 fn complete_counts_give_what_the_tables_give() {
     let workspace = Workspace::new();
     workspace
-        .write("l.csv", "k,v\n1,0\n1,0\n1,0\n2,0\n5,0\n,0\n,0\n")
+        .write("l.csv", "k,v\n1,0\n1,0\n1,0\n2,0\n5000000000,0\n,0\n,0\n")
         .write("r.csv", "k\n1\n2\n2\n9\n");
     let tables = json(&workspace, "explain --left l.csv --right r.csv --on k --how left");
-    let counts = explained("k,count\n1,3\n2,1\n5,1\n,2\n");
+    let counts = explained("k,count\n1,3\n2,1\n5000000000,1\n,2\n");
     assert_eq!(counts["output_rows"], 8);
     assert_eq!(counts["partition_rows"], tables["partition_rows"]);
+}
+
+#[test]
+fn small_whole_numbers_are_hashed_as_bigint_with_a_note() {
+    let found = explained("k,count\n1,300\n");
+    assert_eq!(found["partition_rows"]["left"][69], 300);
+    assert!(found["notes"].to_string().contains("keys are bigint"));
+}
+
+#[test]
+fn the_export_follows_the_aliases_of_the_keys() {
+    let export = |on| Workspace::new().stdout(&format!("advise --counts-sql --on {on}"));
+    assert_eq!(export("r.id=customer_id"), export("customer_id=id"));
 }
 
 #[test]
@@ -31,6 +44,8 @@ fn other_spellings_give_the_same_counts() {
         "1,3\n2,1\n5,1\n,2\n",
         "\u{feff}K;Count\r\n1;3\r\n2;1\r\n\r\n5;1\r\n;2\r\n",
         "k\tcount(1)\n1\t3\n2\t1\n5\t1\n\t2\n",
+        "k,0\n1,3\n2,1\n5,1\n,2\n",
+        "k,count\n1,3e+00\n2,1\n5,1\n,2\n",
         "k,orders\n1,2.0\n2,1.0\n5,1.0\n,2.0\n1,1.0\n",
         "k,count,nulls,rows\n1,3,2,7\n2,1,,\n5,1,,\n",
     ] {
@@ -62,6 +77,8 @@ fn a_doubtful_file_is_refused_with_the_cause() {
         ("k,count\n1,-3\n", "\"-3\" is not a count"),
         ("k,count\n1,\"1,200\"\n", "\"1,200\" is not a count"),
         ("k,count\n1,1.200\n", "\"1.200\" is not a count"),
+        ("k,count\n1,1.23E+08\n", "is not a count"),
+        ("Orders,\nk,count\n1,2\n", "--left-csv skipRows=N"),
         ("k,count\n1,2\n2,\n", "a key has no count"),
         ("k,count\n1,2\n2,3\nTotal,5\n", "the total of those above"),
         ("k,count,row\n1,2,3\n", "did you mean `rows`?"),

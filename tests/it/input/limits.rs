@@ -1,0 +1,49 @@
+//! Tables beyond the memory or the disk that the process may use.
+
+use std::process::Command;
+
+use joinlab::plan::JoinSpec;
+use joinlab::spark::{Conf, Sides};
+use joinlab::stats::JoinStats;
+
+use super::{assert_refused, open};
+use crate::workspace::{BINARY, Workspace, refusal};
+
+/// The refusal of `joinlab` with `arguments`, after the shell has run `setup`.
+fn refusal_after(setup: &str, workspace: &Workspace, arguments: &str) -> String {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{setup}; exec \"$0\" {arguments}"), BINARY]);
+    refusal(shell.current_dir(workspace.path("")).env_clear().env("RAYON_NUM_THREADS", "2"))
+}
+
+#[test]
+fn counting_stops_before_the_keys_outgrow_memory() {
+    let workspace = Workspace::new();
+    let keys = String::from_iter((0..2_000_000).map(|key| format!("{key}\n")));
+    workspace.write("keys.csv", format!("k\n{keys}")).write("one.csv", "k\n1\n");
+    let explain = "explain --left keys.csv --right one.csv --on k";
+    let error = refusal_after("ulimit -d 200000", &workspace, explain);
+    assert!(error.contains("of memory") && error.contains("--left-counts"), "{error}");
+}
+
+#[test]
+fn keys_that_are_known_to_be_too_many_are_not_counted() {
+    let table = open(Workspace::new().write("k.csv", "k\n1\n"), "k.csv", "").unwrap();
+    let tables = Sides::from_fn(|_| table.clone().with_distinct_keys(1 << 50).into());
+    let spec = JoinSpec { on: vec!["k".into()], ..JoinSpec::default() };
+    assert_refused(JoinStats::gather(spec, tables, &Conf::default()), "needs about");
+}
+
+#[test]
+fn a_refusal_names_the_addresses_that_the_allocator_holds() {
+    let run = "run zipf --rows 10m --strategy sort-merge --cores 1";
+    let error = refusal_after("ulimit -v 1400000", &Workspace::new(), run);
+    assert!(error.contains("MIMALLOC_ARENA_RESERVE"), "{error}");
+}
+
+#[test]
+fn a_failed_write_gives_its_cause_once() {
+    let run = "run uniform --rows 20000 --output joined.parquet";
+    let error = refusal_after("trap '' XFSZ; ulimit -f 1", &Workspace::new(), run);
+    assert_eq!(error.matches("File too large").count(), 1, "{error}");
+}
