@@ -5,7 +5,7 @@ mod value;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 pub use settings::Conf;
 use settings::{SETTINGS, Setting, UNMODELLED};
 
@@ -42,7 +42,12 @@ impl Conf {
     pub fn load_properties(&mut self, text: &str) -> Result<Vec<String>> {
         let mut properties = Vec::new();
         java_properties::PropertiesIter::new(escape_non_ascii(text).as_bytes())
-            .read_into(|name, value| properties.push((name, value)))?;
+            .read_into(|name, value| properties.push((name, value)))
+            .map_err(|error| {
+                // The text is ASCII by now, so only an escape can be at fault.
+                let line = error.line_number().unwrap_or_default();
+                anyhow!("line {line}: `\\u` starts an escape; in a path, double each backslash")
+            })?;
         let mut warnings = Vec::new();
         for (name, value) in properties.iter().filter(|(name, _)| name.starts_with("spark.")) {
             self.set_or_pass(name, value.trim())?;
@@ -139,6 +144,12 @@ mod tests {
         assert!(refusal("shuffle.partition", "6").ends_with("is spark.sql.shuffle.partitions"));
         assert!(refusal("spark.sql.shuffle.partitions", "0").contains("`0` is not a count"));
         assert!(refusal("spark.sql.cbo.enabled", "true").contains("not modelled"));
+    }
+
+    #[test]
+    fn a_windows_path_is_told_to_double_its_backslashes() {
+        let error = Conf::default().load_properties("\nspark.local.dir C:\\users\\me").unwrap_err();
+        assert!(error.to_string().starts_with("line 2") && error.to_string().contains("double"));
     }
 
     #[test]
