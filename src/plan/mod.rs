@@ -12,7 +12,7 @@ mod tests;
 mod tree;
 mod typing;
 
-pub use condition::{Comparator, Comparison, Condition, Sum, Term};
+pub use condition::{Comparator, Comparison, Condition, Sum, Term, nearest_double};
 pub use query::{ColumnRef, JoinKey, OutputColumn, Query};
 pub use spec::JoinSpec;
 pub use strategy::{NotApplicable, Options, SaltRecipe, Strategy};

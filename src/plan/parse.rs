@@ -11,6 +11,7 @@ use super::spec::typed_key;
 use super::typing::{self, Operand, Signed};
 use super::{Comparator, Comparison, JoinKey};
 use crate::spark::{Side, Sides};
+use crate::table::is_opaque;
 
 /// Bounds the depth of the syntax tree, which is walked recursively.
 const MAX_LENGTH: usize = 2_000;
@@ -55,10 +56,18 @@ impl Conjunction {
         let (first, second) = (operands(a, 1, scope)?, operands(b, 1, scope)?);
         match as_key(&first, &second, scope).filter(|_| comparator == Comparator::Equal) {
             Some(key) => self.keys.push(key),
-            None => self.comparisons.push(
-                typing::compare(first, comparator, second, scope)
-                    .with_context(|| format!("cannot compare `{a}` with `{b}`"))?,
-            ),
+            None => {
+                let cannot = || format!("cannot compare `{a}` with `{b}`");
+                let comparison =
+                    typing::compare(first, comparator, second, scope).with_context(cannot)?;
+                let is_regrouped = [a, b].into_iter().any(|half| has_later_sum(half, false));
+                ensure!(
+                    !(is_regrouped && matches!(comparison, Comparison::Float(..))),
+                    "{}: doubles are added from left to right, so put the sum in brackets first",
+                    cannot()
+                );
+                self.comparisons.push(comparison);
+            }
         }
         Ok(())
     }
@@ -96,7 +105,23 @@ fn operands(expr: &Expr, sign: i8, scope: Scope) -> Result<Vec<Signed>> {
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } => operands(expr, -sign, scope),
         Expr::BinaryOp { left, op: BinaryOperator::Plus, right } => both(left, right, sign),
         Expr::BinaryOp { left, op: BinaryOperator::Minus, right } => both(left, right, -sign),
-        _ => Ok(vec![(sign, operand(expr, scope)?)]),
+        _ => match operand(expr, scope)? {
+            Operand::Column(column) if is_opaque(scope.field(column)) => {
+                bail!("`{expr}` has a type that can be carried, but not compared")
+            }
+            operand => Ok(vec![(sign, operand)]),
+        },
+    }
+}
+
+/// Whether a sum follows a `+` or `-`. Flattening that would round doubles otherwise.
+fn has_later_sum(expr: &Expr, follows: bool) -> bool {
+    match expr {
+        Expr::Nested(expr) | Expr::UnaryOp { expr, .. } => has_later_sum(expr, follows),
+        Expr::BinaryOp { left, right, .. } => {
+            follows || has_later_sum(left, false) || has_later_sum(right, true)
+        }
+        _ => false,
     }
 }
 

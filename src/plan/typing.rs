@@ -6,7 +6,7 @@ use arrow_cast::parse::Parser;
 use arrow_schema::{DataType, TimeUnit};
 
 use super::names::Scope;
-use super::{ColumnRef, Comparator, Comparison, Sum, Term};
+use super::{ColumnRef, Comparator, Comparison, Sum, Term, nearest_double};
 use crate::spark::type_name;
 
 const MICROSECONDS_PER_DAY: i128 = 86_400_000_000;
@@ -210,8 +210,10 @@ impl Halves<'_> {
         let term = |(sign, operand): &Signed| {
             let (sign, scale) = (f64::from(*sign), 10f64.powi(operand.kind(self.scope).scale()));
             match *operand {
-                Operand::Column(column) => (sign / scale, Term::Column(column)),
-                Operand::Decimal { unscaled, .. } => (sign, Term::Literal(unscaled as f64 / scale)),
+                Operand::Column(column) => (sign * scale, Term::Column(column)),
+                Operand::Decimal { unscaled, .. } => {
+                    (sign, Term::Literal(nearest_double(unscaled, scale)))
+                }
                 Operand::Double(value) => (sign, Term::Literal(value)),
                 _ => unreachable!("only numbers are compared as doubles"),
             }

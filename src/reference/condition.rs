@@ -3,7 +3,7 @@
 use arrow_buffer::i256;
 
 use super::cell::Cell;
-use crate::plan::{Comparison, Condition, Sum, Term};
+use crate::plan::{Comparison, Condition, Sum, Term, nearest_double};
 use crate::spark::Side;
 use crate::spark::key::canonical_f64;
 
@@ -38,14 +38,14 @@ fn exact<'a>(sum: &Sum<i128>, cell: &impl Fn(Side, usize) -> Cell<'a>) -> Option
 }
 
 fn float<'a>(sum: &Sum<f64>, cell: &impl Fn(Side, usize) -> Cell<'a>) -> Option<f64> {
-    let total = sum.iter().try_fold(0.0, |total, (factor, term)| {
+    let total = sum.iter().try_fold(0.0, |total, (divisor, term)| {
         let value = match read(term, |&value| Cell::Double(value), cell) {
-            Cell::Exact(value) => value as f64,
-            Cell::Float(value) => value.into(),
-            Cell::Double(value) => value,
+            Cell::Exact(value) => nearest_double(value, *divisor),
+            Cell::Float(value) => f64::from(value) / divisor,
+            Cell::Double(value) => value / divisor,
             Cell::Null | Cell::Bytes(_) => return None,
         };
-        Some(total + factor * value)
+        Some(total + value)
     });
     total.map(canonical_f64)
 }

@@ -23,6 +23,7 @@ use rayon::prelude::*;
 pub use self::csv::CsvOptions;
 pub(crate) use file::read_text;
 pub use keys::align_keys;
+pub(crate) use opaque::is_opaque;
 pub use source::Source;
 pub(crate) use source::{Part, Sink};
 pub use writer::Writer;

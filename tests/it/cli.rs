@@ -1,5 +1,6 @@
 //! `run`, `sweep` and `env`, through the binary.
 
+mod conditions;
 mod env;
 mod faults;
 mod flights;

@@ -8,7 +8,7 @@ use crate::engine::row::{Codec, Field, Flag, Layout, Scratch, View};
 use crate::kernel::BATCH;
 use crate::kernel::gather::positions;
 use crate::kernel::strings::Strings;
-use crate::plan::{ColumnRef, Comparator, Comparison, Query, Sum, Term};
+use crate::plan::{ColumnRef, Comparator, Comparison, Query, Sum, Term, nearest_double};
 use crate::spark::key::canonical_f64;
 use crate::spark::{Side, Sides};
 
@@ -222,7 +222,7 @@ impl Evaluator {
 
     fn float_sums(&mut self, terms: &[(f64, Operand<f64>)], pairs: Sides<View>) -> Vec<f64> {
         let mut sums = vec![0.0; self.keep.len()];
-        for (factor, operand) in terms {
+        for (divisor, operand) in terms {
             let values: Vec<f64> = match operand {
                 Operand::Literal(value) => vec![*value; sums.len()],
                 Operand::Column(column) => {
@@ -234,11 +234,12 @@ impl Evaluator {
                         DataType::Float64 => {
                             stored.map(|bits| f64::from_bits(bits as u64)).collect()
                         }
-                        _ => stored.map(|value| value as f64).collect(),
+                        _ => stored.map(|value| nearest_double(value, divisor.abs())).collect(),
                     }
                 }
             };
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+            let sign = divisor.signum();
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += sign * value);
         }
         sums
     }
