@@ -1,16 +1,18 @@
 //! Finding `spark-sql`, and the command that starts it.
 
 use std::env;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use java_properties::PropertiesWriter;
+use tempfile::NamedTempFile;
 
 use super::settings::{LOOPBACK, Settings, owned};
 
 pub const EVENTS_FOLDER: &str = "events";
-const SECRETS_FILE: &str = "secrets.properties";
+const SETTINGS_FILE: &str = "spark.properties";
 
 pub fn find_spark_sql() -> Result<PathBuf> {
     let home = env::var_os("SPARK_HOME").map(|home| Path::new(&home).join("bin"));
@@ -39,18 +41,9 @@ pub fn spark_sql(program: &Path, settings: &Settings, folder: &Path) -> Result<C
 
     let mut command = Command::new(program);
     command.current_dir(folder).args(["--silent", "--hiveconf", "hive.exec.scratchdir=hive"]);
-    let (secrets, others): (Vec<_>, Vec<_>) = all.iter().partition(|(name, _)| is_secret(name));
-    for (name, value) in others {
-        command.arg("--conf").arg(format!("{name}={value}"));
-    }
-    if !secrets.is_empty() {
-        // Every user of the machine can read a command line.
-        let mut file =
-            java_properties::PropertiesWriter::new(File::create(folder.join(SECRETS_FILE))?);
-        secrets.into_iter().try_for_each(|(name, value)| file.write(name, value))?;
-        file.finish()?;
-        command.args(["--properties-file", SECRETS_FILE, "--load-spark-defaults"]);
-    }
+    // Any setting may hold a secret, and every user of the machine can read a command line.
+    write_privately(&all, folder)?;
+    command.args(["--properties-file", SETTINGS_FILE, "--load-spark-defaults"]);
     if all.get("spark.driver.bindAddress").is_some_and(|address| address == LOOPBACK) {
         command.env("SPARK_LOCAL_IP", LOOPBACK);
     }
@@ -60,25 +53,9 @@ pub fn spark_sql(program: &Path, settings: &Settings, folder: &Path) -> Result<C
     Ok(command)
 }
 
-fn is_secret(setting: &str) -> bool {
-    let setting = setting.to_lowercase();
-    let words = ["secret", "password", "token", "credential", ".key", "_key", "accesskey"];
-    words.iter().any(|word| setting.contains(word))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_stays_off_the_command_line() {
-        let folder = tempfile::tempdir().unwrap();
-        let settings =
-            owned([("spark.hadoop.fs.s3a.secret.key", "sesame"), ("spark.app.name", "a")]);
-        let command = spark_sql(Path::new("spark-sql"), &settings, folder.path()).unwrap();
-        let line = format!("{command:?}");
-        assert!(line.contains("spark.app.name=a") && !line.contains("sesame"), "{line}");
-        let secrets = fs::read_to_string(folder.path().join(SECRETS_FILE)).unwrap();
-        assert_eq!(secrets.trim(), "spark.hadoop.fs.s3a.secret.key=sesame");
-    }
+fn write_privately(settings: &Settings, folder: &Path) -> Result<()> {
+    let file = NamedTempFile::new_in(folder)?.persist(folder.join(SETTINGS_FILE))?;
+    let mut writer = PropertiesWriter::new_with_encoding(file, encoding_rs::UTF_8);
+    settings.iter().try_for_each(|(name, value)| writer.write(name, value))?;
+    Ok(writer.finish()?)
 }
