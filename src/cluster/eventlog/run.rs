@@ -34,8 +34,7 @@ pub fn of_query(mut query: QueryLog) -> serde_json::Result<Run> {
     assign_cores(&mut tasks);
     let stages = query.stages.into_iter().map(|(id, log)| log.finish(id, &query.driver_metrics));
     run.stages = stages.collect();
-    let joining = run.slowest_stage(StageKind::Join).into_iter();
-    run.partitions = joining.chain(&run.stages).next().map_or(0, |stage| stage.tasks.len());
+    run.partitions = partitions(&run);
     run.peak_memory_bytes = peak_memory_bytes(&run.stages);
     let split = joins.iter().filter(|join| is_split(join));
     run.notes.extend(split.map(|join| format!("AQE split skewed partitions in {join}.")));
@@ -44,6 +43,15 @@ pub fn of_query(mut query: QueryLog) -> serde_json::Result<Run> {
             .push("The log ends before the query does: these are its tasks so far.".to_owned());
     }
     Ok(run)
+}
+
+/// Those that a join's shuffle was set to, before AQE split or merged any; or else its tasks.
+fn partitions(run: &Run) -> usize {
+    let joining = run.slowest_stage(StageKind::Join);
+    let shuffled = joining.filter(|join| join.tasks.iter().any(|task| task.shuffle_read_bytes > 0));
+    let set = shuffled.and(run.conf.get("spark.sql.shuffle.partitions"));
+    let tasks = joining.or(run.stages.first()).map_or(0, |stage| stage.tasks.len());
+    set.and_then(|count| count.parse().ok()).unwrap_or(tasks)
 }
 
 /// What fits on one line of an error that comes with a stack trace.

@@ -59,9 +59,9 @@ fn every_task_is_as_spark_reads_it_back() {
 
 #[test]
 fn a_query_has_its_final_operator_and_the_rows_of_each_side() {
-    for (log, strategy, operator, tasks) in [
+    for (log, strategy, operator, partitions) in [
         ("smj_skew_aqe_off.zstd", "sort-merge", "SortMergeJoin", 24),
-        ("smj_skew_aqe_on.zstd", "adaptive", "SortMergeJoin", 12),
+        ("smj_skew_aqe_on.zstd", "adaptive", "SortMergeJoin", 24),
         ("broadcast.lz4", "broadcast", "BroadcastHashJoin", 6),
     ] {
         let run = &runs(&log_path(log))[0];
@@ -70,7 +70,7 @@ fn a_query_has_its_final_operator_and_the_rows_of_each_side() {
             (Some(strategy), &[operator.to_owned()][..])
         );
         assert_eq!((run.left_rows, run.right_rows, run.output_rows), (50_000, 4_499, JOINED_ROWS));
-        assert_eq!((run.cores, run.partitions, run.status), (2, tasks, Status::Ok));
+        assert_eq!((run.cores, run.partitions, run.status), (2, partitions, Status::Ok));
         let (join, inputs) = run.stages.split_last().unwrap();
         assert_eq!(column(join, |task| task.left_rows).iter().sum::<u64>(), 50_000);
         assert!(inputs.iter().all(|input| join.parents.contains(&input.id)), "{log}");
