@@ -48,9 +48,12 @@ pub fn of_stage(stage: &Stage, run: &Run, cluster: &Cluster) -> StageCost {
     let spills = stage.tasks.iter().map(|task| if sorts { disk_bytes(task, cluster) } else { 0.0 });
     let network = shared_seconds(fetches.collect(), cluster.network_bytes_per_s, cluster);
     let spill = shared_seconds(spills.collect(), cluster.disk_bytes_per_s, cluster);
+    // Spark has no such stage, and so no tasks to launch for it.
+    let is_ours_alone = run.engine == "native" && stage.kind == StageKind::Other;
+    let launch = if is_ours_alone { 0.0 } else { cluster.task_launch_s };
     let tasks = stage.tasks.iter().zip(network).zip(spill).map(|((task, network), spill)| {
         let compute = task.median_seconds * cluster.scale;
-        Cost { compute, launch: cluster.task_launch_s, network, broadcast: 0.0, spill }
+        Cost { compute, launch, network, broadcast: 0.0, spill }
     });
     let tasks = tasks.collect();
     StageCost { tasks, afterwards, failure }

@@ -94,3 +94,12 @@ fn a_table_that_outgrows_its_memory_fails() {
     assert!(failure(StageKind::Broadcast, "BroadcastHashJoin", 5 * GIB).contains("an executor"));
     assert!(failure(StageKind::Broadcast, "BroadcastHashJoin", 9 * GIB).contains("8.0 GiB"));
 }
+
+#[test]
+fn a_stage_that_spark_lacks_launches_nothing() {
+    let launch_s = |engine: &str| {
+        let run = Run { engine: engine.to_owned(), ..one_task(StageKind::Other, "", 0) };
+        project(&run, &Cluster { task_launch_s: 0.5, ..Cluster::new(1, 1) }).charges.launch_s
+    };
+    assert_eq!([launch_s("native"), launch_s("spark")], [0.0, 0.5]);
+}
