@@ -21,7 +21,9 @@ pub fn seconds(value: f64) -> String {
         0.0 => "0".to_owned(),
         ..0.000_999_5 => format!("{} µs", number(value * 1e6)),
         ..0.999_5 => format!("{} ms", number(value * 1e3)),
-        _ => format!("{} s", number(value)),
+        ..999.5 => format!("{} s", number(value)),
+        ..7200.0 => format!("{} min", number(value / 60.0)),
+        _ => format!("{} h", number(value / 3600.0)),
     }
 }
 
@@ -86,7 +88,8 @@ pub fn count(value: f64) -> String {
         ..999.5 => number(value),
         ..999.5e3 => format!("{}k", number(value / 1e3)),
         ..999.5e6 => format!("{}M", number(value / 1e6)),
-        _ => format!("{}B", number(value / 1e9)),
+        ..999.5e9 => format!("{}B", number(value / 1e9)),
+        _ => format!("{}T", number(value / 1e12)),
     }
 }
 
@@ -130,9 +133,9 @@ mod tests {
 
     #[test]
     fn figures_round_to_three_digits_in_the_nearest_unit() {
-        let times = [0.0, 0.000_012_34, 0.4123, 0.999_7, 1.5, 1234.5].map(seconds);
-        assert_eq!(times, ["0", "12.3 µs", "412 ms", "1 s", "1.5 s", "1235 s"]);
-        assert_eq!([12.0, 999_999.0, 2.5e9].map(count), ["12", "1M", "2.5B"]);
+        let times = [0.0, 0.000_012_34, 0.4123, 0.999_7, 1.5, 1234.5, 9e4].map(seconds);
+        assert_eq!(times, ["0", "12.3 µs", "412 ms", "1 s", "1.5 s", "20.6 min", "25 h"]);
+        assert_eq!([12.0, 999_999.0, 2.5e9, 4e14].map(count), ["12", "1M", "2.5B", "400T"]);
         assert_eq!(listed(["a", "b", "c"]), "a, b and c");
     }
 }
