@@ -8,6 +8,7 @@ fn main() {
     let compiler = output_of(&rustc, &["--version"]).unwrap_or_default();
     println!("cargo::rustc-env=JOINLAB_BUILD_COMPILER={compiler}");
     println!("cargo::rerun-if-changed=src");
+    println!("cargo::rerun-if-changed=datasets");
     if let Some(commit) = packaged_commit().or_else(checked_out_commit) {
         println!("cargo::rustc-env=JOINLAB_BUILD_COMMIT={commit}");
     }
