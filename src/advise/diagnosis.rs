@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::search::Candidate;
 use crate::explain::{KeyRows, Situation, ranked};
-use crate::results::{StageKind, Task};
+use crate::results::{Charges, StageKind, Task};
 use crate::spark::{Operator, Side, Sides};
 use crate::stats::{KeyStats, Load};
 use crate::wording::{count, percent};
@@ -22,6 +22,8 @@ pub struct Diagnosis {
     /// Why AQE acts, or does not.
     pub adaptive: Vec<String>,
     pub seconds: f64,
+    /// The part of `seconds` that is not compute.
+    pub charges: Charges,
     /// Why the join would fail, whatever `seconds` says.
     pub failure: Option<String>,
     pub join_tasks: usize,
@@ -56,6 +58,7 @@ impl Diagnosis {
             reason: choice.reason,
             adaptive,
             seconds: prediction.seconds,
+            charges: prediction.charges,
             failure: prediction.failure.clone(),
             join_tasks: tasks.len(),
             median_task: tasks.get(tasks.len() / 2).cloned().unwrap_or_default(),
@@ -86,6 +89,21 @@ pub fn explosion(keys: &KeyStats) -> Option<String> {
              drop duplicates first.",
             keys.text(key),
             percent(load.output as f64 / total.output as f64),
+        )
+    })
+}
+
+/// A note, if the heaviest key is heavy with right rows of which the join needs only one.
+pub fn needless_duplicates(situation: &Situation, keys: &KeyStats) -> Option<String> {
+    let is_needless = !keys.join_type.outputs_pairs()
+        && keys.skewed_side() == Some(Side::Right)
+        && !keys.hot(Side::Right, situation.conf.shuffle_partitions).is_empty();
+    let others = situation.stats.condition.as_ref().map_or("", |_| " and what --where reads");
+    is_needless.then(|| {
+        format!(
+            "The heaviest key repeats on the right, which {} joins do not need: \
+             SELECT DISTINCT the right table's key{others} first.",
+            keys.join_type
         )
     })
 }

@@ -1,6 +1,7 @@
 //! From key counts to ranked remedies, by a cost model that is fitted to real Spark.
 
 pub mod calibration;
+mod choices;
 mod code;
 mod diagnosis;
 mod export;
@@ -25,7 +26,7 @@ use crate::cluster::Cluster;
 use crate::explain::Situation;
 use crate::plan::{NotApplicable, Strategy};
 use crate::results::Source;
-use crate::spark::{Operator, Side};
+use crate::spark::{Operator, Side, show_bytes};
 use crate::stats::{JoinStats, KeyStats};
 
 /// The remedies. Of two that tie, the earlier is the smaller change.
@@ -85,10 +86,8 @@ impl Advice {
         candidates.retain(|candidate| candidate.prediction.failure.is_none());
         candidates.sort_by(|a, b| a.seconds().total_cmp(&b.seconds()));
         let best = candidates.first().context("every strategy would fail on this cluster")?;
-        let advice = match best.seconds() <= configured_seconds * (1.0 - LEAST_GAIN) {
-            true => best.setting.strategy.to_string(),
-            false => CHANGE_NOTHING.to_owned(),
-        };
+        let gains = best.seconds() <= configured_seconds * (1.0 - LEAST_GAIN);
+        let advised = gains.then_some(best.setting.strategy);
         let remedies = candidates.into_iter().map(|one| Remedy::of(one, &situation.conf));
         Ok(Advice {
             warnings: diagnosis::explosion(keys).into_iter().collect(),
@@ -98,11 +97,11 @@ impl Advice {
             executor_cores: cluster.executor_cores,
             executor_memory_bytes: cluster.executor_memory_bytes,
             as_configured,
-            advice,
+            advice: advised.map_or(CHANGE_NOTHING.to_owned(), |strategy| strategy.to_string()),
             remedies: remedies.collect::<Result<_>>()?,
             excluded,
             broadcast,
-            notes: notes(situation),
+            notes: notes(&search, advised),
         })
     }
 
@@ -154,15 +153,27 @@ fn keys(stats: &JoinStats) -> Result<&KeyStats> {
                 "advice needs the {side} table's keys: give --{side}, or --{side}-counts \
                  (--counts-sql prints the SQL that exports them)"
             ),
-            None => "advice needs an equality to join on; explain shows Spark's plan".to_owned(),
+            None => {
+                "advice needs an equality of two columns to join on; explain shows Spark's plan"
+                    .to_owned()
+            }
         }
     })
 }
 
-fn notes(situation: &Situation) -> Vec<String> {
+fn notes(search: &Search, advised: Option<Strategy>) -> Vec<String> {
+    let Search { situation, keys, cluster, .. } = search;
     let mut notes = situation.stats.notes.clone();
     if situation.stats.condition.is_some() {
         notes.push("Rows and times are those before --where filters the matches.".to_owned());
     }
+    if advised == Some(Strategy::Broadcast) && situation.conf.driver_memory.is_none() {
+        notes.push(format!(
+            "The driver builds the broadcast, and is assumed to have an executor's {}: \
+             give spark.driver.memory if it has not.",
+            show_bytes(cluster.executor_memory_bytes)
+        ));
+    }
+    notes.extend(diagnosis::needless_duplicates(situation, keys));
     notes
 }

@@ -67,6 +67,10 @@ impl Remedy {
             name.clone_from(plan.query.schemas[source.side].field(source.index).name());
         }
         let mut script = script(&plan)?;
+        // The session that gets the code may lack the settings that were given, or a scenario's.
+        let given = setting.conf.changed().into_iter();
+        let is_needed = |name: &str| name.starts_with("spark.sql.") && setting.strategy.reads(name);
+        script.settings.extend(given.filter(|(name, _)| is_needed(name)));
         script.settings.extend(setting.conf.changed_from(base));
         let statements = Vec::from_iter(script.setup.values().chain([&script.query]).cloned());
         let (description, partitions) = match build_side.filter(|_| !plan.shuffles()) {

@@ -3,12 +3,13 @@
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
+use super::choices::Choices;
 use super::model::{BroadcastSize, Costs, Outline, Prediction};
-use super::setting::{Choices, Setting};
+use super::setting::Setting;
 use crate::cluster::Cluster;
 use crate::explain::Situation;
 use crate::plan::{NotApplicable, Plan, Strategy};
-use crate::spark::{Conf, Operator, Side};
+use crate::spark::{Conf, JoinType, Operator, Side};
 use crate::stats::KeyStats;
 
 /// A plainer setting is kept unless another is faster by more than this share.
@@ -49,6 +50,13 @@ impl Search<'_> {
     pub fn best(&self, strategy: Strategy, conf: &Conf) -> Result<Candidate> {
         if matches!(strategy, Strategy::Salted | Strategy::Isolate) && !self.has_skew() {
             bail!(NotApplicable("no key is hot, and no null keys are shuffled".to_owned()));
+        }
+        if (strategy, self.keys.join_type) == (Strategy::Salted, JoinType::Right)
+            && self.situation.options().skewed_side == Side::Left
+        {
+            let reason = "salting copies the right side, whose unmatched rows a right join would \
+                          then repeat; use isolate";
+            bail!(NotApplicable(reason.to_owned()));
         }
         let choices = Choices { situation: self.situation, keys: self.keys };
         let mut best = self.fastest(choices.forms(strategy, conf))?;

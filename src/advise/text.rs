@@ -9,7 +9,7 @@ use crate::explain::key_table;
 use crate::plan::Strategy;
 use crate::results::Task;
 use crate::spark::{Side, show_bytes};
-use crate::wording::{Table, count, counted, exact, factor, percent, seconds};
+use crate::wording::{Table, count, counted, exact, factor, listed, percent, seconds};
 
 impl fmt::Display for Advice {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
@@ -25,17 +25,22 @@ impl fmt::Display for Advice {
         write!(out, "{}", Table::new(["remedy", "with", "time", "speed-up"], rows).compact())?;
         self.broadcast.iter().try_for_each(|fit| writeln!(out, "{fit}"))?;
         self.excluded.iter().try_for_each(|excluded| writeln!(out, "{excluded}"))?;
-        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
-
-        writeln!(out, "\n== Advice: {} ==", self.advice)?;
-        if self.advice == CHANGE_NOTHING {
-            writeln!(out, "No remedy saves {} of the time.", percent(LEAST_GAIN))?;
-        }
-        Ok(())
+        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))
     }
 }
 
 impl Advice {
+    /// What stands above the code: the advice, and the strategy `asked` for if that is another.
+    pub fn heading(&self, asked: Option<Strategy>) -> String {
+        let other = asked.filter(|asked| asked.to_string() != self.advice);
+        let other = other.map_or(String::new(), |asked| format!("; asked for: {asked}"));
+        let mut heading = format!("== Advice: {}{other} ==", self.advice);
+        if self.advice == CHANGE_NOTHING {
+            heading += &format!("\nNo remedy saves {} of the time.", percent(LEAST_GAIN));
+        }
+        heading
+    }
+
     fn row(&self, remedy: &Remedy) -> [String; 4] {
         let name = match remedy.strategy {
             Strategy::Auto => "as configured".to_owned(),
@@ -67,6 +72,11 @@ impl fmt::Display for Diagnosis {
             "{}. Median: {median}. Largest: {largest}.",
             counted(self.join_tasks, "join task")
         )?;
+        let charges = self.charges.named().into_iter().filter(|(_, time)| *time > 0.0);
+        let compute = self.seconds - charges.clone().map(|(_, time)| time).sum::<f64>();
+        let parts = [("compute", compute)].into_iter().chain(charges);
+        let parts = parts.map(|(name, time)| format!("{} of {name}", seconds(time)));
+        writeln!(out, "{} in all: {}.", seconds(self.seconds), listed(parts))?;
         write!(out, "{}", key_table(&self.keys))?;
         let [left, right] = Side::BOTH.map(|side| match self.null_rows[side] {
             0 => format!("none on the {side}"),

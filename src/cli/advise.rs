@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
     let costs = args.costs.as_deref().map_or_else(|| Ok(Costs::shipped()), Costs::load)?;
     let mut conf = args.situation.conf.conf()?;
     args.executor_memory.iter().try_for_each(|size| conf.set("spark.executor.memory", size))?;
-    let cluster = args.situation.cluster(args.cluster.cluster(&conf), &conf);
+    let cluster = args.situation.cluster(args.cluster.cluster(&conf), &conf)?;
     ensure!(cluster.scale == 1.0, "advise takes no --scale: give it the real tables' counts");
 
     let advice = Advice::of(args.situation.gather(conf, cluster.cores())?, &cluster, &costs)?;
@@ -62,15 +62,13 @@ pub fn run(args: Args) -> Result<()> {
     }
     let remedy = advice.remedy(args.strategy)?;
     let code = args.emit.unwrap_or_default().write(&remedy.script);
+    let screen = format!("{advice}\n{}", advice.heading(args.strategy));
     match (args.emit, args.strategy) {
         (Some(_), _) => {
-            tell(advice.to_string().trim_end());
+            tell(screen);
             print(code)
         }
-        (None, Some(strategy)) => {
-            print(format_args!("{advice}\n== Asked for: {strategy} ==\n{code}"))
-        }
-        (None, None) if remedy.strategy == Strategy::Auto => print(advice),
-        (None, None) => print(format_args!("{advice}{code}")),
+        (None, None) if remedy.strategy == Strategy::Auto => print(screen),
+        (None, _) => print(format_args!("{screen}\n{code}")),
     }
 }

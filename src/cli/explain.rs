@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
     let places_keys = !matches!(args.strategy, Strategy::Salted | Strategy::Isolate);
     ensure!(places_keys || !args.glom, "--glom cannot follow the {} strategy", args.strategy);
     let conf = args.situation.conf.conf()?;
-    let cores = args.situation.cluster(args.cluster, &conf).cores();
+    let cores = args.situation.cluster(args.cluster, &conf)?.cores();
     let situation = args.situation.gather(conf, cores)?;
     ensure!(
         situation.stats.keys.is_some() || !args.glom,

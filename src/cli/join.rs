@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::settings::one_of;
 use crate::generate::Scenario;
 use crate::plan::JoinSpec;
-use crate::spark::{JoinType, Sides};
+use crate::spark::{JoinType, Side, Sides};
 use crate::sweep::{JoinChanges, TableFile, Workload};
 use crate::table::CsvOptions;
 
@@ -36,7 +36,7 @@ pub struct JoinArgs {
     /// SQL over l. and r.: comparisons, BETWEEN, AND, + and -
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     pub condition: Option<String>,
-    /// How to read a left CSV: sep, encoding, header, nullValue, escape or skipRows
+    /// How to read a left CSV: sep, encoding, header, nullValue, escape, skipRows or dateFormat
     #[arg(long, value_name = "KEY=VALUE")]
     pub left_csv: Vec<String>,
     /// How to read a right CSV
@@ -54,10 +54,7 @@ impl JoinArgs {
                 Workload::of_scenario(&scenario, &self.changes())
             }
             (None, Some(files)) => Workload::of_files(&files, self.spec()),
-            (None, None) => bail!(
-                "give a scenario ({}), or --left, --right and --on",
-                Scenario::built_in_names().join(", ")
-            ),
+            (None, None) => bail!(Workload::none_given()),
         }
     }
 
@@ -75,18 +72,27 @@ impl JoinArgs {
         }
     }
 
-    pub fn files(&self) -> Result<Option<Sides<TableFile>>> {
-        let file = |path: &String, csv: &[String]| -> Result<TableFile> {
-            Ok(TableFile { path: path.clone(), csv: CsvOptions::parse(csv)? })
+    pub fn file(&self, side: Side) -> Result<Option<TableFile>> {
+        let (path, csv) = match side {
+            Side::Left => (&self.left, &self.left_csv),
+            Side::Right => (&self.right, &self.right_csv),
         };
-        match (&self.left, &self.right) {
-            (None, None) => Ok(None),
+        let csv = CsvOptions::parse(csv)?;
+        Ok(path.clone().map(|path| TableFile { path, csv }))
+    }
+
+    pub fn files(&self) -> Result<Option<Sides<TableFile>>> {
+        match (self.file(Side::Left)?, self.file(Side::Right)?) {
+            (None, None) => {
+                ensure!(
+                    self.left_csv.is_empty() && self.right_csv.is_empty(),
+                    "--left-csv and --right-csv go with --left and --right, not with a scenario"
+                );
+                Ok(None)
+            }
             (Some(left), Some(right)) => {
                 ensure!(self.rows.is_none(), "--rows rescales a scenario, not --left and --right");
-                Ok(Some(Sides {
-                    left: file(left, &self.left_csv)?,
-                    right: file(right, &self.right_csv)?,
-                }))
+                Ok(Some(Sides { left, right }))
             }
             _ => bail!("--left and --right go together"),
         }

@@ -52,7 +52,8 @@ impl MeasureArgs {
 }
 
 pub fn warn_of_shared_cpus(sweep: &Sweep) {
-    let (most, cpus) = (sweep.cells().map(|cell| cell.cores).max().unwrap_or(0), all_cores());
+    let here = sweep.cells().filter(|cell| !cell.is_remote());
+    let (most, cpus) = (here.map(|cell| cell.cores).max().unwrap_or(0), all_cores());
     if most > cpus {
         warn(format_args!("{most} workers will share {cpus} CPUs, so their times show no scaling"));
     }

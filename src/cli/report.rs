@@ -1,6 +1,6 @@
 //! `joinlab report`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
@@ -90,10 +90,7 @@ impl Args {
     }
 
     fn new_folder(&self) -> Result<PathBuf> {
-        match &self.out {
-            Some(folder) => report::claim_folder(folder).map(|()| folder.clone()),
-            None => report::new_folder(Path::new("results")),
-        }
+        report::claim_or_make_folder(self.out.as_deref())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The flags that `explain` and `advise` share: a join, or what is known of it, and the settings.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
@@ -10,8 +10,7 @@ use crate::cluster::Cluster;
 use crate::explain::Situation;
 use crate::spark::{Conf, Side, Sides, parse_bytes};
 use crate::stats::{CountFile, Evidence, JoinStats};
-use crate::sweep::{Cores, Partitions, all_cores, limits};
-use crate::table::{CsvOptions, Source};
+use crate::sweep::{Cores, Partitions, SHUFFLE_PARTITIONS, default_cluster, limits};
 
 #[derive(clap::Args)]
 pub struct SituationArgs {
@@ -50,17 +49,14 @@ struct StandIns {
 
 impl SituationArgs {
     /// The `given` cluster, or else the one that the settings describe, or else a local Spark.
-    pub fn cluster(&self, given: Option<Cluster>, conf: &Conf) -> Cluster {
-        let configured = conf.executors.zip(conf.executor_cores).filter(|_| self.cores.is_none());
-        let local = (1, self.cores.map_or_else(all_cores, Cores::count));
-        let (executors, cores) = configured.unwrap_or(local);
-        given.unwrap_or(Cluster::new(executors, cores).under(conf))
+    pub fn cluster(&self, given: Option<Cluster>, conf: &Conf) -> Result<Cluster> {
+        given.map_or_else(|| default_cluster(self.cores, conf), Ok)
     }
 
     /// Reads the tables or counts, for Spark on `cores` cores.
     pub fn gather(&self, mut conf: Conf, cores: usize) -> Result<Situation> {
         if let Some(partitions) = self.partitions {
-            conf.set("spark.sql.shuffle.partitions", &partitions.count(cores).to_string())?;
+            conf.set(SHUFFLE_PARTITIONS, &partitions.count(cores).to_string())?;
         }
         let (spec, mut evidence, notes) =
             if self.join.scenario.is_some() || self.stand_ins == StandIns::default() {
@@ -71,7 +67,7 @@ impl SituationArgs {
             } else {
                 (self.join.spec(), Sides::try_from_fn(|side| self.open(side))?, Vec::new())
             };
-        limits::check("partitions", conf.shuffle_partitions, limits::MAX_PARTITIONS)?;
+        limits::check_parallelism(&conf, cores)?;
         evidence.left.size = self.stand_ins.left_size;
         evidence.right.size = self.stand_ins.right_size;
         let mut stats = JoinStats::gather(spec, evidence, &conf)?;
@@ -82,12 +78,11 @@ impl SituationArgs {
     fn open(&self, side: Side) -> Result<Evidence> {
         let SituationArgs { join, stand_ins, .. } = self;
         ensure!(join.rows.is_none(), "--rows rescales a scenario, and none is given");
-        let (table, counts, csv) = match side {
-            Side::Left => (&join.left, &stand_ins.left_counts, &join.left_csv),
-            Side::Right => (&join.right, &stand_ins.right_counts, &join.right_csv),
+        let (counts, csv) = match side {
+            Side::Left => (&stand_ins.left_counts, &join.left_csv),
+            Side::Right => (&stand_ins.right_counts, &join.right_csv),
         };
-        let options = CsvOptions::parse(csv)?;
-        let table = table.as_ref().map(|path| Source::open(Path::new(path), &options));
+        let table = join.file(side)?.map(|file| file.source());
         let counts = counts.as_ref().map(|path| CountFile::open(path, csv));
         Ok(Evidence { table: table.transpose()?, counts: counts.transpose()?, size: None })
     }

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -95,10 +95,7 @@ impl Args {
         program: &str,
         arguments: impl Iterator<Item = OsString>,
     ) -> Result<Record> {
-        let folder = match &self.out {
-            Some(folder) => report::claim_folder(folder).map(|()| folder.clone())?,
-            None => report::new_folder(Path::new("results"))?,
-        };
+        let folder = report::claim_or_make_folder(self.out.as_deref())?;
         let mut words = variables();
         words.extend(program.split(' ').map(str::to_owned));
         words.extend(arguments.map(|word| word.display().to_string()));

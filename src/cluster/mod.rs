@@ -8,5 +8,5 @@ pub mod sql;
 pub use eventlog::{LoggedQuery, import};
 pub use projection::{Cluster, project};
 pub use spark_engine::{
-    FileFacts, Spark, SparkCell, SparkFiles, SparkInput, SparkOptions, native_answer,
+    FileFacts, Spark, SparkCell, SparkFiles, SparkInput, SparkOptions, is_on_this_machine,
 };

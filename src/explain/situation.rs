@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
-use crate::plan::{Adaptivity, Distribution, HotKeys, Join, Options, Plan, Strategy};
+use crate::plan::{Adaptivity, Condition, Distribution, HotKeys, Join, Options, Plan, Strategy};
 use crate::spark::aqe::{self, MapOutput, Revision, ShuffledJoin};
-use crate::spark::{Choice, Conf, Hint, JoinFacts, Side, Sides, choose_join};
+use crate::spark::{Choice, Conf, Hint, Side, Sides, choose_join};
 use crate::stats::{Bin, JoinStats, KeyStats};
+
+const COMPUTED_KEY: &str = "Spark would use the equality in --where as a key, and so plan otherwise \
+    than this. Only columns are keys here: compute each half as a column, and join --on those.";
 
 #[derive(Clone, Debug)]
 pub struct Situation {
@@ -26,28 +29,29 @@ impl Situation {
         cores: usize,
     ) -> Result<Self> {
         let scans = Sides::try_from_fn(|side| stats.tables[side].scan_rows(&conf, cores))?;
-        Ok(Situation { stats, conf, hints, cores, scans })
+        let mut situation = Situation { stats, conf, hints, cores, scans };
+        let mut notes = situation.choice().ignored_hints;
+        if situation.stats.query.condition.as_ref().is_some_and(Condition::equates_sides) {
+            notes.push(COMPUTED_KEY.to_owned());
+        }
+        situation.stats.notes.extend(notes);
+        Ok(situation)
     }
 
     /// What Spark's planner picks.
     pub fn choice(&self) -> Choice {
-        let query = &self.stats.query;
-        let facts = JoinFacts {
-            join_type: query.join_type,
-            has_keys: !query.keys.is_empty(),
-            bytes: self.stats.estimates(),
-            hints: self.hints,
-        };
-        choose_join(&facts, &self.conf)
+        choose_join(&self.options_by_size().facts(&self.stats.query), &self.conf)
     }
 
     /// The options under which Spark plans, with the side of the largest key as the skewed one.
     pub fn options(&self) -> Options {
-        let mut options = Options::new(self.conf.clone(), self.stats.estimates());
+        let options = self.options_by_size();
         let skewed_side = self.stats.keys.as_ref().and_then(KeyStats::skewed_side);
-        options.skewed_side = skewed_side.unwrap_or(options.skewed_side);
-        options.hints = self.hints;
-        options
+        Options { skewed_side: skewed_side.unwrap_or(options.skewed_side), ..options }
+    }
+
+    fn options_by_size(&self) -> Options {
+        Options { hints: self.hints, ..Options::new(self.conf.clone(), self.stats.estimates()) }
     }
 
     /// Plans `strategy`, with the hot keys that it needs.

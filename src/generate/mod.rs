@@ -9,4 +9,3 @@ mod spec;
 mod tables;
 
 pub use scenario::Scenario;
-pub use spec::JoinSettings;

@@ -7,10 +7,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use include_dir::{Dir, include_dir};
 use toml::{Table, Value};
 
-use super::spec::{JoinSettings, Spec};
+use super::spec::Spec;
 use super::tables;
 use crate::config::{flatten, parse_toml, plain_text};
 use crate::nearest::suggestion;
+use crate::plan::JoinSpec;
 use crate::results::Dataset;
 use crate::spark::{Conf, JoinType, Sides};
 use crate::table::{CsvOptions, Source, read_text};
@@ -21,7 +22,7 @@ static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/datasets");
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub name: String,
-    pub join: JoinSettings,
+    pub join: JoinSpec,
     spec: Spec,
     /// Where its files' paths start from; `None` if it is built in.
     folder: Option<PathBuf>,

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::keys::BITS_PER_CHARACTER;
-use crate::spark::JoinType;
+use crate::plan::JoinSpec;
 
 const MAX_ROWS: u64 = 100_000_000_000;
 const MAX_STRING_BYTES: usize = 4096;
@@ -20,7 +20,7 @@ pub struct Spec {
     pub dimension: Option<Dimension>,
     pub key: Key,
     pub files: Option<Files>,
-    pub join: JoinSettings,
+    pub join: JoinSpec,
     pub conf: toml::Table,
 }
 
@@ -102,19 +102,6 @@ pub struct Files {
     pub left_csv: Vec<String>,
     #[serde(default)]
     pub right_csv: Vec<String>,
-}
-
-/// A scenario's join, in the words of the command line.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct JoinSettings {
-    pub how: JoinType,
-    /// Each is `name` or `left_name=right_name`.
-    pub on: Vec<String>,
-    /// Empty for all columns.
-    pub select: Vec<String>,
-    #[serde(rename = "where")]
-    pub condition: Option<String>,
 }
 
 impl Default for Fact {

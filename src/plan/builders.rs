@@ -45,8 +45,10 @@ impl Planner<'_> {
     /// Builds the side that Spark would if both had a broadcast hint and there were no keys.
     pub fn nested_loop(&self) -> Join {
         let hints = Sides::from_fn(|_| Some(Hint::Broadcast));
-        let choice =
-            choose_join(&JoinFacts { has_keys: false, ..self.facts(hints) }, &self.options.conf);
+        let choice = choose_join(
+            &JoinFacts { has_keys: false, hints, ..self.options.facts(self.query) },
+            &self.options.conf,
+        );
         self.join(choice.operator, choice.build_side)
     }
 
@@ -83,8 +85,8 @@ impl Planner<'_> {
 
     pub fn auto(&self) -> Join {
         let Options { conf, hints, .. } = self.options;
-        let choice = choose_join(&self.facts(*hints), conf);
-        let follows_hint = [hints.left, hints.right].contains(&Some(hint_for(choice.operator)));
+        let choice = choose_join(&self.options.facts(self.query), conf);
+        let follows_hint = [hints.left, hints.right].contains(&Some(choice.operator.hint()));
         let adaptivity = match (conf.adaptive, follows_hint) {
             (false, _) => Adaptivity::Off,
             (true, true) => Adaptivity::Partitions,
@@ -99,9 +101,9 @@ impl Planner<'_> {
         match (self.query.join_type, self.options.skewed_side) {
             (JoinType::Inner | JoinType::Cross, side) => Ok(side),
             (JoinType::Left | JoinType::Semi | JoinType::Anti, _) => Ok(Side::Left),
-            (JoinType::Right, Side::Right) => Ok(Side::Right),
-            (join_type, side) => Err(NotApplicable(format!(
-                "salting copies the {} side, whose unmatched rows a {join_type} join would then \
+            (JoinType::Right, _) => Ok(Side::Right),
+            (JoinType::Full, side) => Err(NotApplicable(format!(
+                "salting copies the {} side, whose unmatched rows a full join would then \
                  repeat; use isolate",
                 side.other()
             ))),
@@ -143,11 +145,6 @@ impl Planner<'_> {
         Join { operator, build_side, inputs, adaptivity: Adaptivity::Off }
     }
 
-    fn facts(&self, hints: Sides<Option<Hint>>) -> JoinFacts {
-        let (join_type, has_keys) = (self.query.join_type, !self.query.keys.is_empty());
-        JoinFacts { join_type, has_keys, bytes: self.options.sizes, hints }
-    }
-
     fn hot_keys(&self) -> HotKeys {
         let none = || self.query.keys.iter().map(|key| new_empty_array(&key.data_type)).collect();
         self.options.hot_keys.clone().unwrap_or_else(|| HotKeys(none()))
@@ -163,15 +160,6 @@ impl Planner<'_> {
                     .to_owned(),
             )),
         }
-    }
-}
-
-fn hint_for(operator: Operator) -> Hint {
-    match operator {
-        Operator::BroadcastHashJoin | Operator::BroadcastNestedLoopJoin => Hint::Broadcast,
-        Operator::SortMergeJoin => Hint::Merge,
-        Operator::ShuffledHashJoin => Hint::ShuffleHash,
-        Operator::CartesianProduct => Hint::ShuffleReplicateNl,
     }
 }
 

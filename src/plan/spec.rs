@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use arrow_schema::SchemaRef;
+use serde::{Deserialize, Serialize};
 
 use super::names::Scope;
 use super::{ColumnRef, Condition, JoinKey, OutputColumn, Query, parse};
@@ -11,7 +12,8 @@ use crate::spark::key::common_type;
 use crate::spark::{JoinType, Side, Sides, type_name};
 
 /// A join over column names, not yet checked against any table.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct JoinSpec {
     /// Each key as `column`, or as `left_column=right_column`.
     pub on: Vec<String>,
@@ -19,6 +21,7 @@ pub struct JoinSpec {
     /// Columns to return, as `column`, `l.column`, `r.column`, `l.*` or `r.*`. Empty means all.
     pub select: Vec<String>,
     /// SQL over `l.` and `r.`: comparisons, `BETWEEN`, `AND`, `+` and `-`.
+    #[serde(rename = "where")]
     pub condition: Option<String>,
 }
 

@@ -7,7 +7,7 @@ use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use super::builders::Planner;
 use super::{HotKeys, Plan, Query};
-use crate::spark::{Conf, Hint, Side, Sides};
+use crate::spark::{Conf, Hint, JoinFacts, Side, Sides};
 
 /// A way to run a join. AQE is on only in `Adaptive` and `Auto`.
 #[derive(
@@ -108,6 +108,12 @@ impl Options {
             seed: 42,
         }
     }
+
+    /// What Spark's planner knows of `query`.
+    pub fn facts(&self, query: &Query) -> JoinFacts {
+        let (join_type, has_keys) = (query.join_type, !query.keys.is_empty());
+        JoinFacts { join_type, has_keys, bytes: self.sizes, hints: self.hints }
+    }
 }
 
 /// Why a strategy cannot run a join.
@@ -147,6 +153,11 @@ impl Strategy {
     /// Whether AQE is on. These are also the only strategies that read Spark's byte thresholds.
     pub fn uses_aqe(self) -> bool {
         matches!(self, Strategy::Adaptive | Strategy::Auto)
+    }
+
+    /// Whether Spark's `setting` can bear on it.
+    pub(crate) fn reads(self, setting: &str) -> bool {
+        self.uses_aqe() || !setting.starts_with("spark.sql.adaptive.")
     }
 
     /// The side whose hot keys must be put in [`Options::hot_keys`] before planning, if any.

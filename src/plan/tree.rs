@@ -110,6 +110,11 @@ impl Plan {
             matches!(distribution, Distribution::Exchange { .. } | Distribution::Bucketed { .. })
         })
     }
+
+    pub fn is_bucketed(&self) -> bool {
+        self.joins()
+            .any(|join| matches!(join.inputs.left.distribution, Distribution::Bucketed { .. }))
+    }
 }
 
 impl HotKeys {

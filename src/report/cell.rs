@@ -99,7 +99,7 @@ impl<'a> Cell<'a> {
 
     /// Whether its workers shared the machine's CPUs.
     pub fn is_oversubscribed(&self, machine: &Machine) -> bool {
-        machine.is_oversubscribed_by(self.run.cores)
+        !self.run.is_remote() && machine.is_oversubscribed_by(self.run.cores)
     }
 
     pub fn has_tasks(&self) -> bool {

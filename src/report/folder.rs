@@ -30,8 +30,16 @@ pub fn claim_folder(folder: &Path) -> Result<()> {
     tempfile::tempfile_in(folder).map(drop).with_context(cannot)
 }
 
+/// Claims `folder`, or without one makes a new folder under `results`.
+pub fn claim_or_make_folder(folder: Option<&Path>) -> Result<PathBuf> {
+    match folder {
+        Some(folder) => claim_folder(folder).map(|()| folder.to_owned()),
+        None => new_folder(Path::new("results")),
+    }
+}
+
 /// Creates a folder in `parent`, named after the time in UTC.
-pub fn new_folder(parent: &Path) -> Result<PathBuf> {
+fn new_folder(parent: &Path) -> Result<PathBuf> {
     let cannot = || format!("cannot create a folder in {}", parent.display());
     fs::create_dir_all(parent).with_context(cannot)?;
     let time = Utc::now().format("%Y-%m-%d-%H%M%S").to_string();

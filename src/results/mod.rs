@@ -9,9 +9,12 @@ mod provenance;
 mod run;
 mod stage;
 
-pub use estimate::{Estimate, median};
-pub use file::{RESULTS_FILE, Results, write_whole};
+pub use estimate::Estimate;
+pub(crate) use estimate::median;
+pub(crate) use file::write_whole;
+pub use file::{RESULTS_FILE, Results};
 pub use projection::{Charges, ProjectedStage, ProjectedTask, Projection};
 pub use provenance::{Invocation, Machine};
+pub(crate) use run::REMOTE_MASTER;
 pub use run::{Answer, Dataset, OutputMode, Run, Source, Status};
 pub use stage::{Phases, Stage, StageKind, Straggler, Task};

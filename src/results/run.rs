@@ -119,7 +119,15 @@ pub struct Answer {
     pub checksum: u64,
 }
 
+/// What [`Run::conf`] has for a `spark.master` on another machine.
+pub const REMOTE_MASTER: &str = "remote";
+
 impl Run {
+    /// Whether it ran on another machine's cores.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.conf.get("spark.master").is_some_and(|master| master == REMOTE_MASTER)
+    }
+
     /// The time of a cell that ran to its end.
     pub fn time(&self) -> Option<Estimate> {
         Estimate::of(&self.seconds).filter(|_| self.status == Status::Ok)

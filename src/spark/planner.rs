@@ -28,7 +28,7 @@ pub struct JoinFacts {
     pub join_type: JoinType,
     /// Whether the condition has an equality between the sides.
     pub has_keys: bool,
-    /// From [`estimate_bytes`](super::estimate_bytes).
+    /// From [`estimate_bytes`](super::size::estimate_bytes).
     pub bytes: Sides<u64>,
     pub hints: Sides<Option<Hint>>,
 }
@@ -40,6 +40,8 @@ pub struct Choice {
     pub reason: String,
     /// Every other operator, with what stood against it.
     pub ruled_out: Vec<(Operator, String)>,
+    /// A sentence for each hint that was not followed.
+    pub ignored_hints: Vec<String>,
 }
 
 impl Operator {
@@ -54,10 +56,22 @@ impl Operator {
         }
     }
 
+    /// The hint that asks for it.
+    pub fn hint(self) -> Hint {
+        match self {
+            Operator::BroadcastHashJoin | Operator::BroadcastNestedLoopJoin => Hint::Broadcast,
+            Operator::SortMergeJoin => Hint::Merge,
+            Operator::ShuffledHashJoin => Hint::ShuffleHash,
+            Operator::CartesianProduct => Hint::ShuffleReplicateNl,
+        }
+    }
+
     fn needs_keys(self) -> bool {
         !matches!(self, Operator::BroadcastNestedLoopJoin | Operator::CartesianProduct)
     }
 }
+
+const NEEDS_KEYS: &str = "it needs an equality between the sides";
 
 /// A step's build side and reason, or why the step does not apply.
 type Verdict = Result<(Option<Side>, String), String>;
@@ -102,7 +116,25 @@ pub fn choose_join(facts: &JoinFacts, conf: &Conf) -> Choice {
         .expect("the last step always applies");
     let others = Operator::VARIANTS.iter().filter(|other| **other != operator);
     let ruled_out = others.map(|&other| (other, facts.objection(other, operator, &verdicts)));
-    Choice { operator, build_side, reason, ruled_out: ruled_out.collect() }
+    let ignored_hints = Side::BOTH.into_iter().filter_map(|side| {
+        let hint = facts.hints[side]?;
+        let is_followed = operator.hint() == hint
+            && build_side.is_none_or(|built| facts.hints[built] == Some(hint));
+        // An operator's hinted step comes before its others.
+        let cause = match verdicts.iter().find(|(asked, _)| asked.hint() == hint) {
+            Some((_, Ok(_))) => "the other side's hint comes first",
+            Some((_, Err(objection))) => objection,
+            None => NEEDS_KEYS,
+        };
+        (!is_followed).then(|| format!("Spark ignores the {side} side's {hint} hint: {cause}."))
+    });
+    Choice {
+        operator,
+        build_side,
+        reason,
+        ruled_out: ruled_out.collect(),
+        ignored_hints: ignored_hints.collect(),
+    }
 }
 
 impl JoinFacts {
@@ -211,7 +243,7 @@ impl JoinFacts {
         match (objections.is_empty(), self.has_keys) {
             (false, _) => objections.join("; "),
             (true, true) => "the sides are joined on an equality".to_owned(),
-            (true, false) => "it needs an equality between the sides".to_owned(),
+            (true, false) => NEEDS_KEYS.to_owned(),
         }
     }
 }

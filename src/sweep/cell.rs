@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{EngineKind, Workload};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, is_on_this_machine};
 use crate::plan::{HotKeys, Options, Plan, Query, SaltRecipe, Strategy};
-use crate::results::Run;
+use crate::results::{REMOTE_MASTER, Run};
 use crate::spark::{Conf, Hint, Side, Sides};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,35 @@ pub(super) struct Planned {
     pub finding_hot_keys: Option<Duration>,
 }
 
+impl Salts {
+    pub(crate) fn applied(salts: Option<Salts>, options: Options) -> Options {
+        let Some(Salts { count, recipe }) = salts else { return options };
+        Options { salts: count, recipe, ..options }
+    }
+
+    /// Its entries in [`Run::variant`].
+    pub(crate) fn labels(self) -> [(String, String); 2] {
+        [
+            ("salts".to_owned(), self.count.to_string()),
+            ("recipe".to_owned(), self.recipe.to_string()),
+        ]
+    }
+
+    pub(crate) fn of_run(run: &Run) -> Result<Option<Salts>> {
+        let Some((count, recipe)) = run.variant.get("salts").zip(run.variant.get("recipe")) else {
+            return Ok(None);
+        };
+        Ok(Some(Salts { count: count.parse()?, recipe: recipe.parse()? }))
+    }
+}
+
 impl Cell {
+    /// Whether its cores are another machine's.
+    pub(crate) fn is_remote(&self) -> bool {
+        let is_elsewhere = |master| !is_on_this_machine(master);
+        self.engine == EngineKind::Spark && self.conf.master.as_deref().is_some_and(is_elsewhere)
+    }
+
     /// The cores that partitions and input slices are counted for.
     pub(super) fn target_cores(&self) -> usize {
         self.cluster.map_or(self.cores, |cluster| cluster.cores())
@@ -86,21 +114,16 @@ impl Cell {
     }
 
     pub(super) fn options(&self, sizes: Sides<u64>) -> Options {
-        let mut options =
-            Options { hints: self.hints, ..Options::new(self.effective_conf(), sizes) };
-        if let Some(Salts { count, recipe }) = self.salts {
-            (options.salts, options.recipe) = (count, recipe);
-        }
-        options
+        let options = Options { hints: self.hints, ..Options::new(self.effective_conf(), sizes) };
+        Salts::applied(self.salts, options)
     }
 
     pub(super) fn plan(
         &self,
         query: &Query,
-        sizes: Sides<u64>,
+        mut options: Options,
         find_hot_keys: impl FnOnce(Side, &Options) -> Result<HotKeys>,
     ) -> Result<Planned> {
-        let mut options = self.options(sizes);
         let mut finding_hot_keys = None;
         if let Some(side) = self.strategy.hot_side(query, &options) {
             let start = Instant::now();
@@ -113,8 +136,8 @@ impl Cell {
     /// The run as it stands before anything is measured.
     pub(super) fn blank_run(&self, workload: &Workload) -> Run {
         let mut conf = self.effective_conf();
-        // It may name a host.
-        conf.master = None;
+        // Its own name may be a host's.
+        conf.master = self.is_remote().then(|| REMOTE_MASTER.to_owned());
         let (mut settings, mut notes) = (conf.changed(), workload.notes.clone());
         if self.strategy.uses_aqe() {
             notes.extend_from_slice(&workload.aqe_notes);
@@ -122,14 +145,10 @@ impl Cell {
                 let scale = self.scale();
                 format!("Byte thresholds that the scenario does not set are divided by the scale, {scale}")
             }));
-        } else {
-            settings.retain(|name, _| !name.starts_with("spark.sql.adaptive."));
         }
+        settings.retain(|name, _| self.strategy.reads(name));
         let mut variant = self.variant.clone();
-        if let Some(Salts { count, recipe }) = self.salts {
-            variant.insert("salts".to_owned(), count.to_string());
-            variant.insert("recipe".to_owned(), recipe.to_string());
-        }
+        variant.extend(self.salts.into_iter().flat_map(Salts::labels));
         let rows = workload.sources().map(|sources| sources.map(|source| source.rows()));
         let Sides { left: left_rows, right: right_rows } = rows.unwrap_or_default();
         Run {

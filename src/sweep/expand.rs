@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::grid::{Point, points};
-use super::limits::{self, MAX_CELLS, MAX_PARTITIONS, MAX_SALTS};
-use super::parallelism::default_cores;
+use super::limits::{self, MAX_CELLS, MAX_SALTS};
+use super::parallelism::{SHUFFLE_PARTITIONS, default_cores};
 use super::{Cell, Cores, EngineKind, Grid, JoinChanges, Salts, TableFile, Workload};
 use crate::cluster::Cluster;
 use crate::config::plain_text;
@@ -130,11 +130,7 @@ impl Key {
 fn workload_keys(grid: &Grid, setup: &Setup) -> Result<Vec<Key>> {
     let mut keys = vec![Key::default()];
     if setup.files.is_none() {
-        ensure!(
-            !grid.scenarios.is_empty(),
-            "give a scenario ({}), or --left, --right and --on",
-            Scenario::built_in_names().join(", ")
-        );
+        ensure!(!grid.scenarios.is_empty(), Workload::none_given());
         keys = vary(keys, &grid.scenarios, |key, name| key.scenario = Some(name))?;
         keys = vary(keys, grid.rows.as_slice(), |key, rows| key.rows = Some(rows))?;
         keys = vary(keys, &points(&grid.vary)?, |key, point| key.varied = point)?;
@@ -167,9 +163,7 @@ fn cells(grid: &Grid, setup: &Setup) -> Result<Vec<Cell>> {
         (cell.strategy, cell.salts) = (strategy, salts);
     })?;
     for cell in &cells {
-        let conf = cell.effective_conf();
-        limits::check("partitions", conf.shuffle_partitions, MAX_PARTITIONS)?;
-        limits::check("input slices", conf.parallelism(cell.cores), MAX_PARTITIONS)?;
+        limits::check_parallelism(&cell.effective_conf(), cell.cores)?;
     }
     Ok(cells)
 }
@@ -194,7 +188,8 @@ fn with_settings(cells: Vec<Cell>, grid: &Grid) -> Result<Vec<Cell>> {
     let points: Vec<_> = points(&grid.conf)?.iter().map(texts).collect();
     let configured = pairs(&cells, &points)?.into_iter().map(|(mut cell, settings)| {
         for (name, value) in settings {
-            if cell.conf.is_set(&name) || cell.conf.passed().contains_key(&name) {
+            let is_overridden = name == SHUFFLE_PARTITIONS && !grid.partitions.is_empty();
+            if is_overridden || cell.conf.is_set(&name) || cell.conf.passed().contains_key(&name) {
                 continue;
             }
             match cell.engine {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::limits::{self, MAX_CELLS};
+use super::parallelism::SHUFFLE_PARTITIONS;
 use super::{Cores, EngineKind, Partitions, Setup};
 use crate::config::{flatten, parse_toml};
 use crate::generate::Scenario;
@@ -78,7 +79,9 @@ impl SweepFile {
             .with_context(|| format!("sweep file {}", path.display()))?;
         ensure!(!file.grids.is_empty(), "sweep file {} has no [[grid]]", path.display());
         for grid in file.grids.iter_mut().filter(|grid| grid.partitions.is_empty()) {
-            grid.partitions.push(Partitions::PerCore(2.0));
+            let has_setting =
+                flatten(&grid.conf).into_iter().any(|(name, _)| name == SHUFFLE_PARTITIONS);
+            grid.partitions.extend((!has_setting).then_some(Partitions::PerCore(2.0)));
         }
         let built_in = Scenario::built_in_names();
         for scenario in file.grids.iter_mut().flat_map(|grid| &mut grid.scenarios) {

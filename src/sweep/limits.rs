@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::plan::{NotApplicable, Plan};
-use crate::spark::{Operator, Sides};
+use crate::spark::{Conf, Operator, Sides};
 use crate::wording::exact;
 
 pub const MAX_CORES: usize = 1_024;
@@ -18,6 +18,11 @@ pub fn check(what: &str, count: usize, max: usize) -> Result<usize> {
     let [most, given] = [max, count].map(|number| exact(number as u64));
     ensure!((1..=max).contains(&count), "{what} must number from 1 to {most}, not {given}");
     Ok(count)
+}
+
+pub fn check_parallelism(conf: &Conf, cores: usize) -> Result<()> {
+    check("partitions", conf.shuffle_partitions, MAX_PARTITIONS)?;
+    check("input slices", conf.parallelism(cores), MAX_PARTITIONS).map(drop)
 }
 
 pub fn check_pairs(plan: &Plan, rows: Sides<u64>) -> Result<(), NotApplicable> {

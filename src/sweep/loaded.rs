@@ -7,9 +7,10 @@ use anyhow::{Result, ensure};
 use super::cell::Planned;
 use super::{Cell, Workload};
 use crate::engine::{Execution, Job};
-use crate::plan::{Distribution, Plan, Query};
+use crate::plan::{Distribution, HotKeys, Options, Plan, Query};
 use crate::results::{Answer, Run};
 use crate::spark::{Side, Sides};
+use crate::stats::JoinStats;
 use crate::table::Table;
 use crate::{reference, stats};
 
@@ -52,10 +53,12 @@ impl<'a> Loaded<'a> {
     /// Plans `cell` and slices its input, noting in `run` what that took and gave.
     pub fn job(&self, cell: &Cell, run: &mut Run) -> Result<Job> {
         let Loaded { workload, query, tables, .. } = self;
+        let mut options = cell.options(workload.sizes(&cell.conf)?);
+        if cell.strategy.hot_side(query, &options).is_some() {
+            options.skewed_side = self.skewed_side(&options)?.unwrap_or(options.skewed_side);
+        }
         let Planned { plan, finding_hot_keys } =
-            cell.plan(query, workload.sizes(&cell.conf)?, |side, options| {
-                stats::hot_keys(query, side, &tables[side], &options.conf, options.seed)
-            })?;
+            cell.plan(query, options, |side, options| self.hot_keys(side, options))?;
         let conf = cell.effective_conf();
         let streamed = streamed_side(&plan);
         let inputs = Sides::from_fn(|side| {
@@ -68,6 +71,21 @@ impl<'a> Loaded<'a> {
         Sides { left: run.dataset.left_checksum, right: run.dataset.right_checksum } =
             self.checksums.clone();
         Ok(Job { plan, inputs, conf })
+    }
+
+    fn hot_keys(&self, side: Side, options: &Options) -> Result<HotKeys> {
+        stats::hot_keys(&self.query, side, &self.tables[side], &options.conf, options.seed)
+    }
+
+    /// As `explain` finds it, by counting every key. That is spared unless a sample of the smaller
+    /// side has hot keys.
+    fn skewed_side(&self, options: &Options) -> Result<Option<Side>> {
+        if self.hot_keys(options.skewed_side.other(), options)?.is_empty() {
+            return Ok(None);
+        }
+        let evidence = self.workload.sources()?.map(|table| table.clone().into());
+        let counted = JoinStats::gather(self.workload.spec.clone(), evidence, &options.conf)?;
+        Ok(counted.keys.and_then(|keys| keys.skewed_side()))
     }
 }
 

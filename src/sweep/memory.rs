@@ -1,7 +1,5 @@
 //! How much memory a group needs on the native engine, before any of its rows is read.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::{Cell, Group};
@@ -29,25 +27,20 @@ struct Size {
     bytes: f64,
 }
 
-/// The peak of a group whose cells take turns. Each count of cores keeps its own pool of memory,
-/// and each bucketed cell its own buckets.
+/// The peak of a group whose cells take turns. They share one pool of memory, but each bucketed
+/// cell keeps its own buckets.
 pub fn of_group(group: &Group, check: bool) -> Result<u64> {
     let sizes = sizes(group)?;
-    let mut pools: BTreeMap<usize, f64> = BTreeMap::new();
-    let mut buckets = 0.0;
+    let (mut pool, mut buckets) = (0.0, 0.0);
     for cell in &group.cells {
         let Ok(plan) = group.draft_plan(cell) else { continue };
-        let pool = pools.entry(cell.cores).or_default();
-        *pool = pool.max(of_plan(&plan, cell, sizes));
-        if plan
-            .joins()
-            .any(|join| matches!(join.inputs.left.distribution, Distribution::Bucketed { .. }))
-        {
+        pool = of_plan(&plan, cell, sizes).max(pool);
+        if plan.is_bucketed() {
             buckets += sizes.left.bytes + sizes.right.bytes;
         }
     }
     let reference = if check { of_reference(sizes) } else { 0.0 };
-    let work = reference + pools.values().sum::<f64>() + buckets;
+    let work = reference + pool + buckets;
     Ok(of_tables(group)?.saturating_add(work as u64))
 }
 

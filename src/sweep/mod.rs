@@ -25,7 +25,7 @@ pub use cell::{Cell, Salts};
 pub use expand::{Group, Setup};
 pub use grid::{Grid, SweepFile};
 pub use loaded::Overhead;
-pub use parallelism::Parallelism;
+pub use parallelism::{Parallelism, SHUFFLE_PARTITIONS, default_cluster};
 pub use runner::{Progress, Runner};
 pub use trial::Trial;
 pub(crate) use trial::combine;

@@ -1,7 +1,6 @@
 //! A group's cells on our own engine.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -58,11 +57,15 @@ impl<'a> Native<'a> {
         Ok(Box::new(move || join.repeat()))
     }
 
+    /// All share one pool of memory.
     fn engine(&mut self, cores: usize) -> Result<Rc<Engine>> {
-        Ok(Rc::clone(match self.engines.entry(cores) {
-            Entry::Occupied(started) => started.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Rc::new(Engine::start(cores)?)),
-        }))
+        if !self.engines.contains_key(&cores) {
+            let first = self.engines.values().next();
+            let engine =
+                first.map_or_else(|| Engine::start(cores), |first| first.with_cores(cores))?;
+            self.engines.insert(cores, Rc::new(engine));
+        }
+        Ok(Rc::clone(&self.engines[&cores]))
     }
 }
 
@@ -82,11 +85,8 @@ impl Join {
             (None, OutputMode::Materialised) => self.execute(Output::Materialise)?,
             (None, _) => self.execute(Output::Checksum)?,
         };
-        let Execution { elapsed, rows, mut stages, operators, notes, peak_memory_bytes, .. } =
+        let Execution { elapsed, rows, stages, operators, notes, peak_memory_bytes, .. } =
             execution;
-        for task in stages.iter_mut().flat_map(|stage| &mut stage.tasks) {
-            task.median_seconds = task.seconds;
-        }
         Ok(Run {
             operators: operators.iter().map(ToString::to_string).collect(),
             output_rows: rows,

@@ -10,6 +10,8 @@ use crate::engine::{Cpus, Engine};
 use crate::room;
 use crate::spark::{Conf, show_bytes};
 
+pub const SHUFFLE_PARTITIONS: &str = "spark.sql.shuffle.partitions";
+
 /// One line of `joinlab env`.
 #[derive(Debug)]
 pub struct Fact {
@@ -48,25 +50,39 @@ pub(super) fn default_cores(conf: &Conf) -> Result<Sourced<usize>> {
     Ok((cores, "spark.master"))
 }
 
+fn workers(cores: Option<Cores>, conf: &Conf) -> Result<Sourced<usize>> {
+    cores.map_or_else(|| default_cores(conf), |cores| Ok((cores.count(), "--cores")))
+}
+
+/// The executors that the settings describe, and the cores of each.
+fn executors(cores: Option<Cores>, conf: &Conf) -> Result<[Sourced<usize>; 2]> {
+    // Spark passes over the executors' settings under a local master.
+    let is_local = cores.is_some() || conf.master.as_deref().is_some_and(is_local_master);
+    let setting = |value: Option<usize>, name| given(value.filter(|_| !is_local), name);
+    Ok([
+        setting(conf.executors, "spark.executor.instances").unwrap_or((1, "this process")),
+        setting(conf.executor_cores, "spark.executor.cores")
+            .unwrap_or((workers(cores, conf)?.0, "the workers")),
+    ])
+}
+
+/// The cluster when none is asked for: that of the settings, or else a local Spark.
+pub fn default_cluster(cores: Option<Cores>, conf: &Conf) -> Result<Cluster> {
+    let [(executors, _), (executor_cores, _)] = executors(cores, conf)?;
+    Ok(Cluster::checked(executors, executor_cores)?.under(conf))
+}
+
 impl Parallelism {
     pub fn facts(&self) -> Result<Vec<Fact>> {
         let Parallelism { conf, cluster, .. } = self;
-        let workers = match self.cores {
-            Some(cores) => (cores.count(), "--cores"),
-            None => default_cores(conf)?,
-        };
+        let workers = workers(self.cores, conf)?;
         let master = given(conf.master.clone(), "spark.master")
             .unwrap_or((format!("local[{}]", workers.0), "one process, a thread for each worker"));
-        // Spark passes over the executors' settings under a local master.
-        let is_local = self.cores.is_some() || conf.master.as_deref().is_some_and(is_local_master);
-        let setting = |value: Option<usize>, name| given(value.filter(|_| !is_local), name);
-        let executors = given(cluster.map(|cluster| cluster.executors), "--cluster")
-            .or(setting(conf.executors, "spark.executor.instances"))
-            .unwrap_or((1, "this process"));
-        let executor_cores = given(cluster.map(|cluster| cluster.executor_cores), "--cluster")
-            .or(setting(conf.executor_cores, "spark.executor.cores"))
-            .unwrap_or((workers.0, "the workers"));
-        let cores = executors.0.saturating_mul(executor_cores.0);
+        let [executors, executor_cores] = match cluster {
+            Some(cluster) => [cluster.executors, cluster.executor_cores].map(|n| (n, "--cluster")),
+            None => executors(self.cores, conf)?,
+        };
+        let cores = Cluster::checked(executors.0, executor_cores.0)?.cores();
         let slices = given(conf.default_parallelism, "spark.default.parallelism")
             .unwrap_or((cores, "one input slice for each core of each executor"));
         let memory = show_bytes(room::available());
@@ -86,10 +102,11 @@ impl Parallelism {
     }
 
     fn shuffle_partitions(&self, cores: usize) -> Result<Sourced<usize>> {
-        const SETTING: &str = "spark.sql.shuffle.partitions";
         let (count, origin) = match self.partitions {
             Some(partitions) => (partitions.count(cores), "--partitions"),
-            None if self.conf.is_set(SETTING) => (self.conf.shuffle_partitions, SETTING),
+            None if self.conf.is_set(SHUFFLE_PARTITIONS) => {
+                (self.conf.shuffle_partitions, SHUFFLE_PARTITIONS)
+            }
             None => (self.conf.shuffle_partitions, "Spark's default, whatever the cores"),
         };
         Ok((limits::check("partitions", count, MAX_PARTITIONS)?, origin))

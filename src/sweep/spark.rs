@@ -2,9 +2,12 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use anyhow::Result;
+use arrow_array::{ArrayRef, RecordBatch};
 
 use super::cell::Planned;
 use super::loaded::{Loaded, check_answer};
@@ -12,11 +15,13 @@ use super::parallelism::is_local_master;
 use super::trial::Repeat;
 use super::workload::Location;
 use super::{Cell, Group, Overhead, Protocol, all_cores, limits, memory};
-use crate::cluster::{Spark, SparkCell, SparkFiles, SparkInput, SparkOptions, native_answer};
+use crate::room;
+use crate::cluster::{Spark, SparkCell, SparkFiles, SparkInput, SparkOptions};
 use crate::engine::{Engine, Job, Output};
 use crate::plan::{Plan, Query};
 use crate::results::{Answer, Run, StageKind};
-use crate::room;
+use crate::spark::hash::hash_keys;
+use crate::spark::key::canonical;
 use crate::spark::{Conf, GIB, Sides};
 use crate::stats;
 
@@ -98,11 +103,10 @@ impl<'a> OnSpark<'a> {
                 Ok((job.plan, job.inputs.map(SparkInput::Partitions), *answer))
             }
             Tables::Files { files, query, rows, bytes } => {
-                let sizes = Sides::from_fn(|side| {
-                    super::workload::estimate(query, side, bytes[side], &cell.conf)
-                });
+                let sizes =
+                    Sides::from_fn(|side| stats::estimate(query, side, bytes[side], &cell.conf));
                 let Planned { plan, finding_hot_keys } =
-                    cell.plan(query, sizes, |side, options| {
+                    cell.plan(query, cell.options(sizes), |side, options| {
                         let share = stats::hot_share(options.conf.shuffle_partitions);
                         self.spark.borrow_mut().hot_keys(query, side, &files[side], share)
                     })?;
@@ -141,6 +145,21 @@ fn answer_for_spark(job: &Job, expected: Answer) -> Result<Answer> {
     let engine = Engine::start(all_cores())?;
     check_answer(&engine.execute(&engine.prepare(job.clone())?, &Output::Checksum)?, expected)?;
     native_answer(&engine, job.clone())
+}
+
+/// The native engine's answer to `job` in terms that Spark can compute: the rows, and the sum of
+/// Spark's `hash` of each.
+fn native_answer(engine: &Engine, job: Job) -> Result<Answer> {
+    let sum = Arc::new(AtomicU64::new(0));
+    let shared = sum.clone();
+    let output = Output::Stream(Arc::new(move |batch: RecordBatch| {
+        let columns = batch.columns().iter().map(|column| canonical(column, column.data_type()));
+        let hashes = hash_keys(&columns.collect::<Result<Vec<ArrayRef>>>()?);
+        shared.fetch_add(hashes.into_iter().map(i64::from).sum::<i64>() as u64, Ordering::Relaxed);
+        Ok(())
+    }));
+    let execution = engine.execute(&engine.prepare(job)?, &output)?;
+    Ok(Answer { rows: execution.rows, checksum: sum.load(Ordering::Relaxed) })
 }
 
 /// What Spark `measured`, under the names and settings of the cell.

@@ -9,7 +9,7 @@ use crate::generate::Scenario;
 use crate::plan::{JoinSpec, Query};
 use crate::results::Dataset;
 use crate::spark::{Conf, JoinType, Sides};
-use crate::spark::{Side, size};
+use crate::stats::{estimate, stored_bytes};
 use crate::table::{self, CsvOptions, Source};
 
 /// What a sweep's cells join.
@@ -57,13 +57,16 @@ pub struct JoinChanges {
 }
 
 impl Workload {
+    /// The refusal when there is neither a scenario nor files.
+    pub(crate) fn none_given() -> String {
+        let names = Scenario::built_in_names().join(", ");
+        format!("give a scenario ({names}), or --left, --right and --on")
+    }
+
     pub fn of_scenario(scenario: &Scenario, changes: &JoinChanges) -> Result<Self> {
-        let join = scenario.join.clone();
-        let spec =
-            JoinSpec { on: join.on, how: join.how, select: join.select, condition: join.condition };
         let workload = Workload {
             name: scenario.name.clone(),
-            spec: changes.applied_to(spec),
+            spec: changes.applied_to(scenario.join.clone()),
             dataset: scenario.dataset(),
             notes: Vec::new(),
             aqe_notes: scenario.notes(),
@@ -109,10 +112,7 @@ impl Workload {
 
     /// Fails for a table that only Spark can read.
     pub fn sources(&self) -> Result<Sides<&Source>> {
-        Sides::try_from_fn(|side| match &self.locations[side] {
-            Location::Here(source) => Ok(source),
-            Location::Url(url) => bail!("only Spark can read {url}: use run --engine spark"),
-        })
+        Sides::try_from_fn(|side| self.locations[side].source())
     }
 
     /// The join, over all the columns of both tables.
@@ -136,7 +136,21 @@ impl Workload {
     }
 }
 
+impl Location {
+    fn source(&self) -> Result<&Source> {
+        match self {
+            Location::Here(source) => Ok(source),
+            Location::Url(url) => bail!("only Spark can read {url}: use run --engine spark"),
+        }
+    }
+}
+
 impl TableFile {
+    /// Fails for a table that only Spark can read.
+    pub(crate) fn source(&self) -> Result<Source> {
+        self.open()?.source().cloned()
+    }
+
     fn open(&self) -> Result<Location> {
         let path = self.path.strip_prefix("file://").unwrap_or(&self.path);
         if path.contains("://") {
@@ -161,15 +175,4 @@ impl JoinChanges {
             condition: self.condition.clone().or(spec.condition),
         }
     }
-}
-
-fn stored_bytes(table: &Source) -> u64 {
-    let columns = Vec::from_iter(0..table.schema().fields().len());
-    table.bytes_on_disk().unwrap_or_else(|| table.memory_estimate(&columns))
-}
-
-pub(super) fn estimate(query: &Query, side: Side, stored_bytes: u64, conf: &Conf) -> u64 {
-    let fields = query.schemas[side].fields();
-    let kept = query.carried_columns(side).into_iter().map(|column| fields[column].data_type());
-    size::estimate_bytes(stored_bytes, fields.iter().map(|field| field.data_type()), kept, conf)
 }

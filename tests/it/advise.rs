@@ -79,6 +79,8 @@ fn the_hot_key_of_a_full_join_is_isolated() {
     assert!(has(&advice["as_configured"]["adaptive"], "full joins cannot split"));
     assert_excluded(&advice, "salted", "would then repeat");
     assert_excluded(&advice, "broadcast", "preserves both sides");
+    let right = self::advice(Counts { hot: 600 * MILLION, ..FACT }, DIMENSION, "--how right");
+    assert_excluded(&right, "salted", "would then repeat");
 }
 
 #[test]
@@ -175,4 +177,30 @@ fn what_cannot_be_advised_on_is_named() {
         let error = workspace.error(&arguments);
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn the_code_sets_a_scenarios_thresholds_under_one_heading() {
+    let screen =
+        Workspace::new().stdout("advise null-keys --rows 9k --cores 2 --strategy adaptive");
+    let (_, code) = screen.split_once("== Advice: ").unwrap();
+    assert!(code.contains("skewedPartitionThresholdInBytes=") && !code.contains("\n=="), "{code}");
+}
+
+#[test]
+fn charges_are_shown_apart_from_compute() {
+    let screen = workspace(Counts { hot: 600 * MILLION, ..FACT }, DIMENSION)
+        .stdout(&format!("{ADVISE} --how full"));
+    assert!(screen.contains("s of compute, ") && screen.contains("s of spill."), "{screen}");
+}
+
+#[test]
+fn an_assumed_driver_and_needless_duplicates_are_noted() {
+    let notes = |left, right, flags| advice(left, right, flags)["notes"].to_string();
+    let (fact, small) = (Counts { keys: MILLION, ..FACT }, Counts::unique(MILLION));
+    assert!(notes(fact, small, "").contains("spark.driver.memory"));
+    assert!(!notes(fact, small, "--conf spark.driver.memory=4g").contains("spark.driver.memory"));
+    let hot = Counts { hot: 600 * MILLION, ..FACT };
+    assert!(notes(DIMENSION, hot, "--how anti").contains("SELECT DISTINCT"));
+    assert!(!notes(hot, DIMENSION, "--how anti").contains("SELECT DISTINCT"));
 }

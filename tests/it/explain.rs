@@ -111,3 +111,33 @@ fn what_is_missing_or_mistyped_is_named() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn ignored_hints_and_computed_keys_are_noted() {
+    let notes = |flags: &str| {
+        let command = format!("explain --left-size 500g --right-size 5m {flags}");
+        field::<Vec<String>>(&json(&Workspace::new(), &command), "notes").concat()
+    };
+    for (flags, note) in [
+        ("--left-hint broadcast --how left", "broadcast hint: left joins cannot build their left"),
+        (
+            "--left-hint merge --right-hint broadcast",
+            "merge hint: the other side's hint comes first",
+        ),
+        ("--left-hint merge --how cross", "merge hint: it needs an equality"),
+        ("--where l.a=r.b+1", "Spark would use the equality in --where as a key"),
+    ] {
+        assert!(notes(flags).contains(note), "{flags}");
+    }
+    for flags in ["--left-hint broadcast", "--right-hint merge", "--where l.a+r.b=1"] {
+        assert_eq!(notes(flags), "", "{flags}");
+    }
+}
+
+#[test]
+fn a_file_url_is_a_path() {
+    let workspace = Workspace::new();
+    let path = workspace.write("l.csv", "k\n1\n").path("l.csv");
+    let mut command = workspace.command("explain --right-size 5m --on k --left");
+    success(command.arg(format!("file://{}", path.display())));
+}

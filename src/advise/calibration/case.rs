@@ -69,14 +69,11 @@ impl Case {
 
     /// What a run of `setting` records, so that [`Case::setting_of`] can read it back.
     pub fn labelled(&self, setting: &Setting, run: Run) -> Run {
-        let salts = setting.salts.into_iter().flat_map(|Salts { count, recipe }| {
-            [("salts".to_owned(), count.to_string()), ("recipe".to_owned(), recipe.to_string())]
-        });
         Run {
             grid: Some(self.cluster.to_string()),
             scenario: self.scenario.clone(),
             strategy: Some(setting.strategy.to_string()),
-            variant: salts.collect(),
+            variant: setting.salts.into_iter().flat_map(Salts::labels).collect(),
             conf: setting.conf.changed(),
             join_type: Some(self.situation.stats.query.join_type.to_string()),
             ..run
@@ -90,10 +87,7 @@ impl Case {
     pub fn setting_of(run: &Run) -> Result<Setting> {
         let mut conf = Conf::default();
         run.conf.iter().try_for_each(|(name, value)| conf.set(name, value))?;
-        let salts = match run.variant.get("salts").zip(run.variant.get("recipe")) {
-            Some((count, recipe)) => Some(Salts { count: count.parse()?, recipe: recipe.parse()? }),
-            None => None,
-        };
+        let salts = Salts::of_run(run)?;
         Ok(Setting { strategy: run.strategy.as_deref().unwrap_or_default().parse()?, conf, salts })
     }
 

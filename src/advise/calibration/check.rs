@@ -1,7 +1,5 @@
 //! Scoring the advice against what Spark measured for each remedy.
 
-use std::fmt::{self, Formatter};
-
 use anyhow::{Context, Result};
 
 use super::case::{Case, Timing};
@@ -9,27 +7,21 @@ use super::lab::Lab;
 use crate::advise::setting::Setting;
 use crate::advise::{Advice, Costs, MeasuredError};
 use crate::plan::Strategy;
-use crate::results::{Run, median};
-use crate::wording::{counted, percent, seconds};
+use crate::results::Run;
 
 const SCENARIOS: &str = include_str!("check.toml");
-/// A choice is good if it takes no more than this share longer than the best one.
-const TOLERANCE: f64 = 0.15;
-
-/// A way to pick one of a scenario's runs.
-type Chooser = fn(&Score) -> Option<Timing>;
 
 /// Displays as Markdown.
 pub struct Scorecard {
-    measured: Vec<Score>,
-    replayed: Vec<Score>,
+    pub(super) measured: Vec<Score>,
+    pub(super) replayed: Vec<Score>,
 }
 
 /// One scenario on one cluster.
-struct Score {
-    scenario: String,
-    cluster: String,
-    timings: Vec<(Strategy, Timing)>,
+pub(super) struct Score {
+    pub(super) scenario: String,
+    pub(super) cluster: String,
+    pub(super) timings: Vec<(Strategy, Timing)>,
 }
 
 /// Runs whichever of the check's scenarios `lab` has not yet, and scores `costs` on them all.
@@ -63,31 +55,31 @@ impl Score {
         *least.expect("a score has runs")
     }
 
-    fn top_ranked(&self) -> (Strategy, Timing) {
+    pub(super) fn top_ranked(&self) -> (Strategy, Timing) {
         self.least(|timing| timing.predicted)
     }
 
-    fn best(&self) -> (Strategy, Timing) {
+    pub(super) fn best(&self) -> (Strategy, Timing) {
         self.least(|timing| timing.measured)
     }
 
     /// The first of `strategies` that was run.
-    fn first_of(&self, strategies: &[Strategy]) -> Option<Timing> {
+    pub(super) fn first_of(&self, strategies: &[Strategy]) -> Option<Timing> {
         let timing = |wanted| self.timings.iter().find(|(strategy, _)| strategy == wanted);
         strategies.iter().find_map(timing).map(|(_, timing)| *timing)
     }
 
-    fn rule_of_thumb(&self) -> Option<Timing> {
+    pub(super) fn rule_of_thumb(&self) -> Option<Timing> {
         self.first_of(&[Strategy::Broadcast, Strategy::Adaptive])
     }
 
     /// How much longer than the best `choice` took, as a share.
-    fn loss(&self, choice: Option<Timing>) -> f64 {
+    pub(super) fn loss(&self, choice: Option<Timing>) -> f64 {
         choice.map_or(f64::INFINITY, |timing| timing.measured / self.best().1.measured - 1.0)
     }
 }
 
-fn errors(scores: &[Score]) -> impl Iterator<Item = f64> {
+pub(super) fn errors(scores: &[Score]) -> impl Iterator<Item = f64> {
     scores.iter().flat_map(|score| &score.timings).map(|(_, timing)| timing.error())
 }
 
@@ -95,55 +87,5 @@ impl Scorecard {
     pub fn error(&self) -> MeasuredError {
         let errors = errors(&self.measured).chain(errors(&self.replayed));
         MeasuredError::of(errors, self.measured.len(), true)
-    }
-}
-
-impl fmt::Display for Scorecard {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let columns = [(&self.measured, "measured"), (&self.replayed, "replayed")];
-        let [measured, replayed] =
-            columns.map(|(scores, how)| format!("{}, {how}", scores[0].cluster));
-        writeln!(
-            out,
-            "| Within {} of the best | {measured} | {replayed} |\n|---|--:|--:|",
-            percent(TOLERANCE)
-        )?;
-        let choosers: [(&str, Chooser); 3] = [
-            ("The top-ranked remedy", |score| Some(score.top_ranked().1)),
-            ("Broadcast when it fits, else AQE", Score::rule_of_thumb),
-            ("Changing nothing", |score| score.first_of(&[Strategy::Auto])),
-        ];
-        for (name, choose) in choosers {
-            let [measured, replayed] = columns.map(|(scores, _)| {
-                let good = scores.iter().filter(|score| score.loss(choose(score)) <= TOLERANCE);
-                format!("{} of {}", good.count(), scores.len())
-            });
-            writeln!(out, "| {name} | {measured} | {replayed} |")?;
-        }
-        for ((scores, _), title) in columns.into_iter().zip([measured, replayed]) {
-            let runs = counted(scores.iter().map(|score| score.timings.len()).sum(), "prediction");
-            let error = percent(median(errors(scores)));
-            writeln!(out, "\n{title}: the median error of {runs} is {error}.\n")?;
-            writeln!(
-                out,
-                "| Scenario | Top-ranked | Predicted | Took | Best | Over the best | Broadcast, else AQE |"
-            )?;
-            writeln!(out, "|---|---|--:|--:|---|--:|--:|")?;
-            scores.iter().try_for_each(|score| writeln!(out, "{score}"))?;
-        }
-        Ok(())
-    }
-}
-
-impl fmt::Display for Score {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let ((top, timing), (best, _)) = (self.top_ranked(), self.best());
-        let (predicted, took) = (seconds(timing.predicted), seconds(timing.measured));
-        let [loss, rule] = [Some(timing), self.rule_of_thumb()].map(|it| percent(self.loss(it)));
-        write!(
-            out,
-            "| {} | {top} | {predicted} | {took} | {best} | {loss} | {rule} |",
-            self.scenario
-        )
     }
 }

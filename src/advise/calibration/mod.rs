@@ -8,6 +8,7 @@ mod check;
 mod fit;
 mod lab;
 mod least_squares;
+mod scorecard;
 
 pub use check::{Scorecard, check};
 pub use fit::fit;

@@ -17,7 +17,7 @@ pub use work::{Unit, Work};
 use crate::cluster::{Cluster, project};
 use crate::explain::Situation;
 use crate::plan::Plan;
-use crate::results::{Run, Source, Stage, StageKind, Task};
+use crate::results::{Charges, Run, Source, Stage, StageKind, Task};
 use crate::spark::{Conf, Operator, Side};
 
 /// The stages that Spark would run, without their times.
@@ -53,6 +53,8 @@ pub struct Prediction {
     pub run: Run,
     /// Includes `run.preparation_seconds`.
     pub seconds: f64,
+    /// The part of `seconds`, preparation aside, that is not compute.
+    pub charges: Charges,
     pub failure: Option<String>,
 }
 
@@ -74,6 +76,7 @@ impl Outline {
         let on_driver = || self.broadcasts.iter().find_map(|size| size.failure(cluster, conf));
         Prediction {
             seconds: projection.seconds + preparation_seconds.unwrap_or(0.0),
+            charges: projection.charges,
             failure: projection.failure.clone().or_else(on_driver),
             run: Run {
                 seconds: vec![projection.seconds],

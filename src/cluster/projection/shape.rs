@@ -48,6 +48,13 @@ impl Cluster {
         }
     }
 
+    /// Refuses more cores than a projection can hold.
+    pub(crate) fn checked(executors: usize, cores: usize) -> anyhow::Result<Self> {
+        let fits = executors.saturating_mul(cores) <= MAX_CORES;
+        ensure!(fits, "a cluster of {executors}x{cores} is over {MAX_CORES} cores");
+        Ok(Cluster::new(executors, cores))
+    }
+
     /// With the memory limits that `conf` sets.
     pub fn under(self, conf: &Conf) -> Self {
         Cluster {
@@ -90,8 +97,7 @@ impl FromStr for Cluster {
             .split_once(['x', 'X'])
             .and_then(|(executors, cores)| count(executors).zip(count(cores)))
             .with_context(|| format!("`{text}` is not executors x cores, such as 30x4"))?;
-        ensure!(executors.saturating_mul(cores) <= MAX_CORES, "`{text}` is over {MAX_CORES} cores");
-        Ok(Cluster::new(executors, cores))
+        Cluster::checked(executors, cores)
     }
 }
 

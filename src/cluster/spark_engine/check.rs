@@ -1,17 +1,11 @@
 //! Whether Spark did what was asked: the same operators, and the same answer.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use arrow_array::{ArrayRef, RecordBatch};
 
-use crate::engine::{Engine, Job, Output};
-use crate::plan::{Adaptivity, Distribution, Plan};
+use crate::plan::{Adaptivity, Plan};
 use crate::results::{Answer, Run, StageKind, Task};
-use crate::spark::hash::hash_keys;
-use crate::spark::key::canonical;
 
 /// Reduces `query` to one row. It names every column, or Spark would not carry them.
 pub fn answer_query(query: &str) -> String {
@@ -39,21 +33,6 @@ pub fn parse_answer(rows: &[String]) -> Result<Answer> {
     answer.with_context(|| format!("Spark answered `{row}`, not a count and a checksum"))
 }
 
-/// The native engine's answer to `job` in terms that Spark can compute: the rows, and the sum of
-/// Spark's `hash` of each.
-pub fn native_answer(engine: &Engine, job: Job) -> Result<Answer> {
-    let sum = Arc::new(AtomicU64::new(0));
-    let shared = sum.clone();
-    let output = Output::Stream(Arc::new(move |batch: RecordBatch| {
-        let columns = batch.columns().iter().map(|column| canonical(column, column.data_type()));
-        let hashes = hash_keys(&columns.collect::<Result<Vec<ArrayRef>>>()?);
-        shared.fetch_add(hashes.into_iter().map(i64::from).sum::<i64>() as u64, Ordering::Relaxed);
-        Ok(())
-    }));
-    let execution = engine.execute(&engine.prepare(job)?, &output)?;
-    Ok(Answer { rows: execution.rows, checksum: sum.load(Ordering::Relaxed) })
-}
-
 pub fn answer(found: Answer, expected: Answer) -> Result<()> {
     let (theirs, ours) = (found.rows, expected.rows);
     ensure!(theirs == ours, "Spark returned {theirs} rows, and the native engine {ours}");
@@ -79,8 +58,7 @@ pub fn operators(plan: &Plan, run: &Run) -> Result<()> {
 
 /// Spark normalises floating-point keys, and then no longer sees that they are bucketed.
 pub fn ignored_buckets(plan: &Plan, run: &Run) -> Option<String> {
-    let is_bucketed = |distribution| matches!(distribution, Distribution::Bucketed { .. });
-    let shuffled = plan.joins().any(|join| is_bucketed(join.inputs.left.distribution))
-        && run.stages.iter().any(|stage| stage.kind == StageKind::Map);
+    let shuffled =
+        plan.is_bucketed() && run.stages.iter().any(|stage| stage.kind == StageKind::Map);
     shuffled.then(|| "Spark shuffled the bucketed tables again.".to_owned())
 }

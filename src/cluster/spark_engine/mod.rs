@@ -13,11 +13,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-pub use check::native_answer;
 pub use input::{SparkFiles, SparkInput};
 pub use inspect::FileFacts;
 use session::Session;
 use settings::Settings;
+pub use settings::is_on_this_machine;
 use shell::Shell;
 
 use super::sql;
@@ -44,7 +44,7 @@ pub struct SparkCell<'a> {
     pub inputs: Sides<SparkInput>,
     /// Settings for this cell alone. Spark restarts for one that it cannot change while running.
     pub conf: &'a BTreeMap<String, String>,
-    /// From [`native_answer`]; `None` leaves the answer unchecked.
+    /// The rows, and the sum of Spark's `hash` of each. `None` leaves the answer unchecked.
     pub expected: Option<Answer>,
 }
 

@@ -74,7 +74,7 @@ pub fn of_files(settings: &Settings) -> Vec<(&String, &String)> {
     settings.iter().filter(|(name, _)| prefixes.iter().any(|p| name.starts_with(p))).collect()
 }
 
-fn is_on_this_machine(master: &str) -> bool {
+pub fn is_on_this_machine(master: &str) -> bool {
     let host = master.strip_prefix("spark://").and_then(|address| address.split(':').next());
     master.starts_with("local") || matches!(host, Some(LOOPBACK | "localhost"))
 }

@@ -80,13 +80,10 @@ fn keeping(side: Side) -> JoinType {
 }
 
 fn hint(join: &Join) -> String {
-    let name = match join.operator {
-        _ if join.adaptivity == Adaptivity::PartitionsAndOperator => return String::new(),
-        Operator::BroadcastHashJoin | Operator::BroadcastNestedLoopJoin => "BROADCAST",
-        Operator::ShuffledHashJoin => "SHUFFLE_HASH",
-        Operator::SortMergeJoin => "MERGE",
-        Operator::CartesianProduct => "SHUFFLE_REPLICATE_NL",
-    };
+    if join.adaptivity == Adaptivity::PartitionsAndOperator {
+        return String::new();
+    }
+    let name = join.operator.hint().to_string().to_uppercase();
     format!("/*+ {name}({}) */ ", alias(join.build_side.unwrap_or(Side::Right)))
 }
 

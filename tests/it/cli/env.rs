@@ -32,3 +32,14 @@ fn a_cluster_comes_from_its_flag_or_from_the_settings() {
         assert_eq!(facts["shuffle_partitions"], json!({ "value": 360, "origin": "--partitions" }));
     }
 }
+
+#[test]
+fn advice_is_for_the_cluster_that_env_shows() {
+    let workspace = Workspace::new();
+    let flags = "--conf spark.master=local[16] --conf spark.executor.instances=30";
+    let facts = facts(&workspace, flags);
+    let advice = crate::explain::json(&workspace, &format!("advise zipf --rows 100 {flags}"));
+    for (name, count) in [("executors", json!(1)), ("executor_cores", json!(16))] {
+        assert_eq!([&facts[name]["value"], &advice[name]], [&count; 2]);
+    }
+}

@@ -35,6 +35,7 @@ fn missing_files_and_mistyped_names() {
             ("run zipf --conf spark.sql.shuffle.partition=3", "spark.sql.shuffle.partitions"),
             ("run --left s3a://bucket/orders --right users.csv --on id", "--engine spark"),
             ("run zipf --engine spark", "pip install pyspark"),
+            ("run flights --right-csv sep=;", "not with a scenario"),
             ("run zipf --master yarn", "--engine spark"),
         ],
     );
@@ -86,6 +87,8 @@ fn counts_beyond_the_limits() {
             ("run zipf --partitions 1e30x", "partitions must number"),
             ("env --partitions 1e30x", "partitions must number"),
             ("run zipf --conf spark.default.parallelism=2000000", "input slices must number"),
+            ("explain zipf --rows 9 --conf spark.default.parallelism=2000000", "input slices"),
+            ("advise zipf --rows 9 --conf spark.executor.instances=2000000", "over 1000000 cores"),
             ("run zipf --strategy salted --salts 0", "salts must number"),
             ("run zipf --repeat 0", "repetitions must number"),
             ("run zipf --rows 999999999999999", "rows"),

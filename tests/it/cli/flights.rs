@@ -21,7 +21,7 @@ fn check_counts(right: &str, on: &str, strategies: &str, expected: [u64; 6]) {
         for run in results.runs {
             let strategy = run.strategy.unwrap();
             let expected = match (strategy.as_str(), how) {
-                ("broadcast", "full") | ("salted", "right" | "full") => (Status::NotApplicable, 0),
+                ("broadcast" | "salted", "full") => (Status::NotApplicable, 0),
                 _ => (Status::Ok, rows),
             };
             assert_eq!((run.status, run.output_rows), expected, "{strategy}, {how}");

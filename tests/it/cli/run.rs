@@ -138,3 +138,21 @@ fn the_same_seed_gives_the_same_tables_on_any_number_of_threads() {
     assert!(one.seed.is_some() && one.left_checksum.is_some());
     assert_eq!(one, dataset("3"));
 }
+
+#[test]
+fn skew_in_the_smaller_table_is_mended_there() {
+    let workspace = Workspace::new();
+    let unique = String::from_iter((0..5_000).map(|key| format!("{key}\n")));
+    workspace
+        .write("l.csv", format!("k\n{unique}"))
+        .write("r.csv", "k\n".to_owned() + &"7\n".repeat(900));
+    let join = "run --left l.csv --right r.csv --on k --repeat 1";
+    let run = |flags| workspace.results(&format!("{join} {flags}")).runs.remove(0);
+    assert!(run("--strategy isolate").operators.contains(&"BroadcastHashJoin".to_owned()));
+    for flags in ["--strategy salted --recipe hot-keys", "--strategy salted --how right"] {
+        assert!(
+            run(flags).tasks().all(|task| task.shuffle_read_bytes == 0 || task.output_rows < 450),
+            "{flags}"
+        );
+    }
+}

@@ -121,3 +121,17 @@ fn an_interrupted_sweep_keeps_the_cells_that_it_finished() {
     let runs = Results::load(&workspace.path("cut")).unwrap().runs;
     assert_eq!((runs[0].scenario.as_str(), runs[0].output_rows), ("zipf", 100));
 }
+
+#[test]
+fn a_grids_shuffle_partitions_are_run_or_else_not_named() {
+    let workspace = Workspace::new();
+    let grid = "[[grid]]\nscenarios = ['zipf']\nstrategies = ['sort-merge']\n";
+    workspace.write("sweep.toml", format!("{grid}conf.'spark.sql.shuffle.partitions' = [8, 64]"));
+    let cells = |flags| {
+        let sweep = format!("sweep --file sweep.toml --rows 100 --repeat 1 {flags}");
+        Vec::from_iter(
+            workspace.results(&sweep).runs.iter().map(|run| (run.partitions, run.variant.len())),
+        )
+    };
+    assert_eq!([cells(""), cells("--partitions 3")], [vec![(8, 1), (64, 1)], vec![(3, 0)]]);
+}

@@ -40,7 +40,7 @@ impl Home {
     }
 
     fn launches(&self) -> usize {
-        self.0.read("arguments").matches("spark.master=").count()
+        self.0.read("settings").matches("spark.master=").count()
     }
 
     fn has_scratch_left(&self) -> bool {
@@ -75,13 +75,36 @@ fn one_spark_on_loopback_runs_every_cell_and_leaves_nothing_behind() {
         assert_eq!((run.reason, run.checked, run.output_rows), (None, true, 48_105));
         assert_eq!((run.engine.as_str(), run.stages.len()), ("spark", 3));
     }
-    let arguments = home.0.read("arguments");
+    let settings = home.0.read("settings");
     for setting in ["master=local[2]", "bindAddress=127.0.0.1", "ui.enabled=false", "maxFailures=7"]
     {
-        assert!(arguments.contains(setting), "{arguments}");
+        assert!(settings.contains(setting), "{settings}");
     }
     assert_eq!((home.launches(), home.has_scratch_left()), (1, false));
     assert_eq!(home.0.read("statements").matches("CACHE TABLE").count(), 2);
+}
+
+#[test]
+fn settings_reach_spark_in_a_private_file_and_never_on_its_command_line() {
+    let home = Home::new();
+    let mut command = home.zipf_join("sort-merge", RIGHT_ANSWER);
+    runs(command.args(["--conf", "spark.sql.catalog.pg.url=jdbc:x?password=sésame"]));
+    assert!(
+        home.0.read("settings").contains("sésame") && !home.0.read("arguments").contains("jdbc")
+    );
+    let modes = home.0.read("modes");
+    assert!(modes.lines().map(|line| &line[4..10]).eq(["------"; 2]), "{modes}");
+}
+
+#[test]
+fn a_remote_masters_cores_do_not_share_this_machines_cpus() {
+    let home = Home::new();
+    let mut command = home.0.command("run zipf --rows 9 --engine spark --master mock --cores 1024");
+    command.args(["--no-check", "--out", "out"]).env("PATH", std::env::var_os("PATH").unwrap());
+    command.env("SPARK_HOME", home.0.path("")).env("TMPDIR", home.0.path(""));
+    let output = command.env("ON_QUERY", RIGHT_ANSWER).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert_eq!(Results::load(&home.0.path("out")).unwrap().runs[0].conf["spark.master"], "remote");
 }
 
 #[test]
