@@ -10,6 +10,7 @@ use arrow_array::{ArrayRef, Int64Array, UInt32Array};
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
 use hashbrown::HashMap;
+use joinlab::cli::row_count;
 use joinlab::kernel::gather::{Pick, Source, gather};
 use joinlab::kernel::hash_table::{Duplicates, HashTable, Search};
 use joinlab::kernel::matches::Matches;
@@ -28,7 +29,7 @@ const PAIR: Shape = Shape { key_words: 1, words: 2 };
 
 fn main() {
     let rows = std::env::var("JOINLAB_ROWS")
-        .map_or(4_000_000, |rows| rows.parse().expect("JOINLAB_ROWS must be a number of rows"));
+        .map_or(4_000_000, |rows| row_count(&rows).expect("JOINLAB_ROWS") as usize);
     let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(100))

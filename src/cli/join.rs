@@ -36,7 +36,8 @@ pub struct JoinArgs {
     /// SQL over l. and r.: comparisons, BETWEEN, AND, + and -
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     pub condition: Option<String>,
-    /// How to read a left CSV: sep, encoding, header, nullValue, escape, skipRows or dateFormat
+    /// How to read a left CSV: sep, encoding, header, nullValue, escape, skipRows, decimal or
+    /// dateFormat
     #[arg(long, value_name = "KEY=VALUE")]
     pub left_csv: Vec<String>,
     /// How to read a right CSV

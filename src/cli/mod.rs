@@ -22,6 +22,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 pub use console::{exit_status, print, tell, warn};
+pub use join::row_count;
 pub use record::verdict;
 pub use sweep::Args as SweepArgs;
 

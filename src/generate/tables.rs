@@ -36,7 +36,8 @@ pub fn sources(fact: &Fact, dimension: &Dimension, key: &Key, seed: u64) -> Side
     let dimension_ids = Box::new(DimensionIds::new(dimension, seed));
     Sides {
         left: source("lv", fact.rows, &fact.payload, fact_ids),
-        right: source("rv", dimension.rows, &dimension.payload, dimension_ids),
+        right: source("rv", dimension.rows, &dimension.payload, dimension_ids)
+            .with_distinct_keys(keys),
     }
 }
 

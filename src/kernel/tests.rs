@@ -144,3 +144,15 @@ fn taken_strings_are_those_of_the_rows_however_uneven_their_lengths() {
         }
     }
 }
+
+#[test]
+fn only_valid_text_becomes_a_string_array() {
+    let text = |offsets: &[i32], data: &str| {
+        Strings { offsets: offsets.to_vec(), data: data.into() }.into_text(None)
+    };
+    for (offsets, data) in [([0, 0, 3], "abc"), ([0, 2, 3], "éa")] {
+        text(&offsets, data).unwrap().to_data().validate_full().unwrap();
+    }
+    assert!(text(&[0, 1, 3], "éa").is_err());
+    assert!(text(&[0, 1, 4], "abc").is_err());
+}

@@ -51,16 +51,10 @@ impl JoinSpec {
     /// The columns that `on` names, whatever their types.
     pub fn key_columns(&self, schemas: &Sides<SchemaRef>) -> Result<Vec<Sides<usize>>> {
         let scope = Scope(schemas);
-        let key_columns = self.on.iter().map(|key| {
-            let is_one_name = !scope.matches(Side::Left, key).is_empty();
-            let pair = key.split_once('=').filter(|_| !is_one_name).unwrap_or((key, key));
-            let names = match (scope.split(pair.0), scope.split(pair.1)) {
-                ((Some(Side::Right), right), (_, left)) => Sides { left, right },
-                ((_, left), (_, right)) => Sides { left, right },
-            };
+        let columns = |names: Sides<&str>| {
             Sides::try_from_fn(|side| Ok(scope.column(side, names[side])?.index))
-        });
-        key_columns.collect()
+        };
+        self.key_names(schemas).into_iter().map(columns).collect()
     }
 
     fn selected_columns(&self, scope: Scope, keys: &[JoinKey]) -> Result<Vec<ColumnRef>> {

@@ -116,7 +116,7 @@ pub(super) fn compare(
     } else if halves.are_single(Kind::Boolean) {
         halves.exact(|_| Some(1))
     } else if halves.kinds().all(is_number) {
-        if halves.has(Kind::Float) { Ok(halves.floats()) } else { halves.decimals() }
+        if halves.has(Kind::Float) { halves.floats() } else { halves.decimals() }
     } else if halves.are_times() {
         halves.times()
     } else {
@@ -206,7 +206,12 @@ impl Halves<'_> {
         Ok(Comparison::Exact(sum(&self.halves[0])?, self.comparator, sum(&self.halves[1])?))
     }
 
-    fn floats(&self) -> Comparison {
+    fn floats(&self) -> Result<Comparison> {
+        ensure!(
+            self.halves.iter().all(|half| self.adds_as_doubles(half)),
+            "Spark adds two decimals, or two floats, in their own type, and joinlab only as \
+             doubles: write a double first, as in 0e0 + a + b"
+        );
         let term = |(sign, operand): &Signed| {
             let (sign, scale) = (f64::from(*sign), 10f64.powi(operand.kind(self.scope).scale()));
             match *operand {
@@ -219,7 +224,16 @@ impl Halves<'_> {
             }
         };
         let [first, second] = self.halves.each_ref().map(|half| half.iter().map(term).collect());
-        Comparison::Float(first, self.comparator, second)
+        Ok(Comparison::Float(first, self.comparator, second))
+    }
+
+    /// Whether doubles give Spark's sum. From the first double on, Spark's sum is one too.
+    fn adds_as_doubles(&self, half: &[Signed]) -> bool {
+        let kinds = half.iter().map(|(_, operand)| operand.kind(self.scope));
+        let exact = Vec::from_iter(kinds.take_while(|&kind| kind != Kind::Float));
+        let is_single = |(_, it): &Signed| it.data_type(self.scope) == DataType::Float32;
+        let adds_decimals = exact.len() > 1 && exact.iter().any(|kind| kind.scale() != 0);
+        !adds_decimals && !half.get(..2).is_some_and(|pair| pair.iter().all(is_single))
     }
 
     fn bytes(&self) -> Comparison {

@@ -66,8 +66,8 @@ impl ChunkReader for DataFile {
         if start.saturating_add(length as u64) > self.bytes {
             return Err(ParquetError::EOF("the file is cut short".into()));
         }
-        let mut bytes = Vec::with_capacity(length);
-        self.read_from(start)?.take(length as u64).read_to_end(&mut bytes)?;
+        let mut bytes = vec![0; length];
+        self.read_from(start)?.read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }

@@ -46,7 +46,7 @@ impl Kind {
         let digits = text.strip_prefix('-').unwrap_or(text);
         let whole_digits = digits.bytes().take_while(u8::is_ascii_digit).count();
         let has_leading_zero = whole_digits > 1 && digits.starts_with('0');
-        let is_number = !text.starts_with('+') && !has_leading_zero;
+        let is_number = !(text.starts_with('+') || has_leading_zero);
         match text.parse::<i64>() {
             Ok(_) if !is_number => Kind::Text,
             Ok(value) if i32::try_from(value).is_ok() => Kind::Int,

@@ -102,7 +102,7 @@ pub fn median(values: &[u64]) -> u64 {
         return 0;
     }
     let mut values = values.to_vec();
-    let (middle, is_even) = (values.len() / 2, values.len() % 2 == 0);
+    let (middle, is_even) = (values.len() / 2, values.len().is_multiple_of(2));
     let (lower, &mut upper, _) = values.select_nth_unstable(middle);
     lower.iter().max().filter(|_| is_even).map_or(upper, |lower| lower.midpoint(upper))
 }
