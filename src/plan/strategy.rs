@@ -157,7 +157,8 @@ impl Strategy {
 
     /// Whether Spark's `setting` can bear on it.
     pub(crate) fn reads(self, setting: &str) -> bool {
-        self.uses_aqe() || !setting.starts_with("spark.sql.adaptive.")
+        let only_for_aqe = ["spark.sql.adaptive.", "spark.shuffle.accurateBlock"];
+        self.uses_aqe() || !only_for_aqe.iter().any(|prefix| setting.starts_with(prefix))
     }
 
     /// The side whose hot keys must be put in [`Options::hot_keys`] before planning, if any.

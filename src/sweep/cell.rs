@@ -86,12 +86,16 @@ impl Cell {
         let scale = self.scale();
         let scaled = |bytes: u64| (bytes as f64 / scale).ceil() as u64;
         let conf = &mut self.conf;
+        // Spark must restart to change this one, so all the cells that take turns share it.
+        conf.accurate_block_threshold = scaled(conf.accurate_block_threshold);
+        if !self.strategy.uses_aqe() {
+            return;
+        }
         for bytes in [
             &mut conf.skew_threshold,
             &mut conf.advisory_bytes,
             &mut conf.min_partition_bytes,
             &mut conf.max_local_map_bytes,
-            &mut conf.accurate_block_threshold,
         ] {
             *bytes = scaled(*bytes);
         }

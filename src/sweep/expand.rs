@@ -75,9 +75,7 @@ fn add(groups: &mut Vec<Group>, key: Key, mut cell: Cell, setup: &Setup) -> Resu
         });
     }
     let group = &mut groups[index];
-    if cell.strategy.uses_aqe() {
-        cell.scale_thresholds();
-    }
+    cell.scale_thresholds();
     cell.conf = group.workload.conf(&cell.conf)?;
     if !group.cells.contains(&cell) {
         group.cells.push(cell);

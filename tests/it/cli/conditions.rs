@@ -53,6 +53,7 @@ fn what_would_get_another_answer_than_on_spark_is_refused() {
     for (condition, cause) in [
         ("l.opens>'12:00:00'", "`l.opens` has a type that can be carried, but not compared"),
         ("l.price+(r.price+r.narrow)<=0.6", "doubles are added from left to right"),
+        ("0.1+0.2=l.price", "Spark adds two decimals, or two floats, in their own type"),
     ] {
         let error = workspace.error(&format!("{SELF_JOIN} {condition}"));
         assert!(error.contains(cause), "{error}");
