@@ -52,14 +52,14 @@ impl<W: Width, K: Width> Sorter<W, K> {
         pool: &Pool,
         emit: &mut dyn FnMut(&[u64]) -> Result<()>,
     ) -> Result<usize> {
-        let Some(prefix) = Prefix::of(runs, self.width, self.key_width) else {
+        let Some(prefix) = Prefix::of(runs, self.width, self.key_width, 0) else {
             return runs.iter().try_for_each(|run| emit(run)).map(|()| 0);
         };
         let mut rows = pool.take(runs.iter().map(|run| run.len()).sum())?;
         let ends = self.split(runs, prefix, &mut rows);
         let mut spare = pool.take(pieces(&ends).map(|piece| piece.len()).max().unwrap_or(0))?;
         for piece in pieces(&ends) {
-            self.sort_piece(&mut rows[piece], &mut spare, emit)?;
+            self.sort_piece(&mut rows[piece], &mut spare, prefix.shared(), emit)?;
         }
         Ok(rows.bytes() + spare.bytes())
     }
@@ -68,18 +68,20 @@ impl<W: Width, K: Width> Sorter<W, K> {
         self,
         rows: &mut [u64],
         spare: &mut [u64],
+        shared: usize,
         emit: &mut dyn FnMut(&[u64]) -> Result<()>,
     ) -> Result<()> {
         let spare = &mut spare[..rows.len()];
         if rows.len() <= CACHED_WORDS {
-            self.sort_cached(rows, spare);
+            self.sort_cached(rows, spare, shared);
             return emit(rows);
         }
-        let Some(prefix) = Prefix::of(&[rows], self.width, self.key_width) else {
+        let Some(prefix) = Prefix::of(&[rows], self.width, self.key_width, shared) else {
             return emit(rows);
         };
         let ends = self.split(&[rows], prefix, spare);
-        pieces(&ends).try_for_each(|piece| self.sort_piece(&mut spare[piece], rows, emit))
+        pieces(&ends)
+            .try_for_each(|piece| self.sort_piece(&mut spare[piece], rows, prefix.shared(), emit))
     }
 
     /// Copies `runs` to `out` as pieces in key order, and returns the word at which each ends.
@@ -116,12 +118,12 @@ impl<W: Width, K: Width> Sorter<W, K> {
         cursors.iter().map(|&end| end as usize * self.width.get()).collect()
     }
 
-    fn sort_cached(self, rows: &mut [u64], spare: &mut [u64]) {
+    fn sort_cached(self, rows: &mut [u64], spare: &mut [u64], shared: usize) {
         let len = rows.len() / self.width.get();
         if len <= INSERTION_ROWS {
             return self.sort_by_insertion(rows);
         }
-        let Some(prefix) = Prefix::of(&[rows], self.width, self.key_width) else { return };
+        let Some(prefix) = Prefix::of(&[rows], self.width, self.key_width, shared) else { return };
         // Some 32 values of the two digits to a row, so that few different keys share one.
         let bits = (len.ilog2() / 2 + 3).min(MAX_DIGIT_BITS);
         let digits = |row: &[u64]| (prefix.value(row) >> (64 - 2 * bits)) as usize;
@@ -143,11 +145,17 @@ impl<W: Width, K: Width> Sorter<W, K> {
         for row in spare.chunks_exact(self.width.get()) {
             self.place(row, &mut highs[high(digits(row))], rows);
         }
-        self.settle_ties(rows, spare, digits);
+        self.settle_ties(rows, spare, prefix.shared(), digits);
     }
 
     /// Sorts each stretch of rows that have equal `digits` and are not yet in order.
-    fn settle_ties(self, rows: &mut [u64], spare: &mut [u64], digits: impl Fn(&[u64]) -> usize) {
+    fn settle_ties(
+        self,
+        rows: &mut [u64],
+        spare: &mut [u64],
+        shared: usize,
+        digits: impl Fn(&[u64]) -> usize,
+    ) {
         let width = self.width.get();
         let mut settled = 0;
         while let Some(descent) = self.first_descent(&rows[settled..]) {
@@ -157,7 +165,7 @@ impl<W: Width, K: Width> Sorter<W, K> {
             let start =
                 before.len() - before.rchunks_exact(width).take_while(is_tied).count() * width;
             settled = before.len() + after.chunks_exact(width).take_while(is_tied).count() * width;
-            self.sort_cached(&mut rows[start..settled], spare);
+            self.sort_cached(&mut rows[start..settled], spare, shared);
         }
     }
 

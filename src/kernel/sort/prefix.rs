@@ -21,13 +21,24 @@ struct Spread {
 }
 
 impl<K: Width> Prefix<K> {
-    /// `None` if all keys are equal.
-    pub(super) fn of(runs: &[&[u64]], width: impl Width, key_width: K) -> Option<Self> {
-        let mut varying = (0..key_width.get()).filter_map(|word| Spread::of(runs, width, word));
+    /// `None` if all keys are equal. Their first `shared` words are known to be.
+    pub(super) fn of(
+        runs: &[&[u64]],
+        width: impl Width,
+        key_width: K,
+        shared: usize,
+    ) -> Option<Self> {
+        let words = shared..key_width.get();
+        let mut varying = words.filter_map(|word| Spread::of(runs, width, word));
         let first = varying.next()?;
         // The digits of one pass never reach past the top 20 bits.
         let second = if first.shift > 44 { varying.next() } else { None };
         Some(Prefix { key_width, first, second })
+    }
+
+    /// The leading words that all the keys share.
+    pub(super) fn shared(self) -> usize {
+        self.first.word
     }
 
     #[inline(always)]

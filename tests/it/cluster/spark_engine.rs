@@ -85,6 +85,15 @@ fn one_spark_on_loopback_runs_every_cell_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn scaled_thresholds_do_not_restart_spark_between_cells() {
+    let home = Home::new();
+    let mut command = home.zipf_join("sort-merge,adaptive", RIGHT_ANSWER);
+    let runs = runs(command.args(["--cluster", "2x2", "--scale", "100"]));
+    assert!(runs.iter().all(|run| run.status == Status::Ok));
+    assert_eq!(home.launches(), 1);
+}
+
+#[test]
 fn settings_reach_spark_in_a_private_file_and_never_on_its_command_line() {
     let home = Home::new();
     let mut command = home.zipf_join("sort-merge", RIGHT_ANSWER);
