@@ -18,7 +18,7 @@ use crate::spark::{Compression, size};
 
 /// A chunk has this many rows for each partition, so that its runs are worth reading.
 const RUN_ROWS: usize = 256;
-const CHUNK_ROWS: std::ops::RangeInclusive<usize> = 16 << 10..=1 << 20;
+const CHUNK_ROWS: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 20;
 /// Memory is taken in segments of at least this size, since filters leave the total unknown.
 const SEGMENT_WORDS: usize = 4 << 20;
 
