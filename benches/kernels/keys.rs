@@ -1,4 +1,4 @@
-//! Rows for the kernels: distinct keys in some pattern, each with one carried word.
+//! Rows for the kernels: keys in some pattern, each with one carried word.
 
 use joinlab::kernel::checksum::scramble;
 use joinlab::kernel::{Shape, text};
@@ -13,13 +13,14 @@ pub struct Keys {
 
 type Pattern = fn(usize) -> Keys;
 
-pub const PATTERNS: [(&str, Pattern); 8] = [
+pub const PATTERNS: [(&str, Pattern); 9] = [
     ("random", Keys::random),
     ("sorted", |rows| Keys::random(rows).sorted()),
     ("strided", |rows| Keys::of(rows, |id| [id * 4096])),
-    ("same-low-bits", |rows| Keys::of(rows, |id| [scramble(id) << 24 | 0xabc])),
-    ("same-high-bits", |rows| Keys::of(rows, |id| [0xabc << 52 | scramble(id) >> 24])),
+    ("same-low-bits", |rows| Keys::of(rows, |id| [in_40_bits(id) << 24 | 0xabc])),
+    ("same-high-bits", |rows| Keys::of(rows, |id| [0xabc << 52 | in_40_bits(id)])),
     ("one-outlier", |rows| Keys::of(rows, |id| [if id == 0 { 1 << 62 } else { id * 5 }])),
+    ("one-duplicate", |rows| Keys::of(rows, |id| [scramble(id.max(1))])),
     ("random-text", |rows| Keys::text(rows, |id| format!("{0:016x}{0:016x}", scramble(id)))),
     ("prefixed-text", |rows| Keys::text(rows, |id| format!("https://example.com/{id:012}"))),
 ];
@@ -65,6 +66,12 @@ impl Keys {
         let column = |word| self.words[word..].iter().step_by(self.shape.words).copied().collect();
         (0..self.shape.words).map(column).collect()
     }
+}
+
+/// Scatters ids without letting two meet, which would send a hash table down its slower path.
+fn in_40_bits(id: u64) -> u64 {
+    let round = |value: u64| (value ^ value >> 20).wrapping_mul(0x9e_3779_b97f) % (1 << 40);
+    round(round(id))
 }
 
 pub fn shuffled<T>(mut values: Vec<T>) -> Vec<T> {

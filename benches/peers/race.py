@@ -95,8 +95,10 @@ class Races:
 
     def our_turn(self, task: str, strategies: list[str], check: bool) -> list[Run]:
         if task == "files":
-            repetitions = range(self.repetitions)
-            runs = [self.whole_process(strategy) for strategy in strategies for _ in repetitions]
+            runs = []
+            for strategy in strategies:
+                _, *timed = (self.whole_process(strategy) for _ in range(1 + self.repetitions))
+                runs += timed
         else:
             runs = self.joinlab.run(
                 self.workload.scenario,

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_buffer::NullBuffer;
 
 use super::Output;
 use super::node::{Column, Node};
@@ -75,9 +76,15 @@ impl<'a> Sink<'a> {
             self.add_to_checksum(rows, count, upcoming);
         }
         if !matches!(self.output, Output::Checksum) {
-            self.append(rows, count)?;
+            self.append(rows, count, None)?;
         }
         Ok(())
+    }
+
+    /// Keeps rows of the passed side, each with its partner if it is `paired`, else with nulls.
+    pub fn keep_padded(&mut self, rows: Sides<View>, paired: &NullBuffer) -> Result<()> {
+        self.consumed.rows += paired.len() as u64;
+        self.append(rows.map(Some), paired.len(), Some(paired))
     }
 
     /// Says that the stream's next rows have these carried columns.
@@ -127,14 +134,14 @@ impl<'a> Sink<'a> {
         self.consumed.checksum = self.consumed.checksum.wrapping_add(sum);
     }
 
-    fn append(&mut self, rows: Rows, count: usize) -> Result<()> {
+    fn append(&mut self, rows: Rows, count: usize, paired: Option<&NullBuffer>) -> Result<()> {
         if let Some(view) = self.node.passed.and_then(|side| rows[side]) {
             self.passthrough.pick(view.pick);
         }
         for (column, side, field) in encoded(self.node) {
             let builder = &mut self.builders[column];
             match rows[side] {
-                Some(view) => builder.append(view, field, &mut self.scratch)?,
+                Some(view) => builder.append((view, paired), field, &mut self.scratch)?,
                 None => builder.append_nulls(count),
             }
         }

@@ -1,6 +1,7 @@
 //! From the matches of a batch of stream rows to output rows, for every join type.
 
 use anyhow::Result;
+use arrow_buffer::BooleanBuffer;
 
 use super::BuildSide;
 use super::build_side::{Finder, Lone};
@@ -82,6 +83,11 @@ impl<'a> Pairing<'a> {
         let misses = self.matches.misses(len);
 
         let has_residual = !node.residual.is_empty();
+        let is_outer = node.join_type.outputs_pairs() && node.join_type.preserves(stream);
+        let is_plain = self.matches.single && !has_residual && !build.has_lone_rows();
+        if node.passed == Some(stream) && is_outer && is_plain && misses < len {
+            return self.keep_in_order(batch);
+        }
         if has_residual {
             self.pairs.stream_matched.fill(false);
         }
@@ -136,6 +142,19 @@ impl<'a> Pairing<'a> {
         self.build_rows.iter_mut().zip(rows).for_each(|(to, &row)| *to = partners[row as usize]);
         let partners = Pick::Listed(&self.build_rows[..rows.len()]);
         self.pairs.offer(View { pick: Pick::Listed(rows), ..batch }, partners)
+    }
+
+    /// Outputs every row where it stands, matched or not, so that its columns need no copy.
+    fn keep_in_order(&mut self, batch: View) -> Result<()> {
+        let partners = &mut self.matches.first[..batch.rows()];
+        let paired = BooleanBuffer::collect_bool(partners.len(), |row| partners[row] != MISS);
+        // Any real row can lie under a null, and a miss is the greatest number.
+        let stand_in = partners.iter().copied().fold(MISS, u32::min);
+        partners.iter_mut().for_each(|row| *row = if *row == MISS { stand_in } else { *row });
+        let Pairs { build, stream, ref mut sink, .. } = self.pairs;
+        let partners = build.view(Pick::Listed(partners));
+        let rows = Sides::from_fn(|side| if side == stream { batch } else { partners });
+        sink.keep_padded(rows, &paired.into())
     }
 
     /// However far the matches multiply, no more than a batch of pairs exists at a time.

@@ -41,7 +41,13 @@ impl ColumnBuilder {
         if let Values::Strings(strings) = &self.values { strings.data.len() } else { 0 }
     }
 
-    pub fn append(&mut self, view: View, field: Field, scratch: &mut Scratch) -> Result<()> {
+    /// Appends the picked rows' values, and nulls for any that `present` leaves out.
+    pub fn append(
+        &mut self,
+        (view, present): (View, Option<&NullBuffer>),
+        field: Field,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
         match &mut self.values {
             Values::Bits(bits) => {
                 bits.append_buffer(&bits_where(view.word(field.word, scratch), 1, 1))
@@ -62,11 +68,9 @@ impl ColumnBuilder {
             }
             Values::Strings(strings) => view.strings(field, scratch, strings)?,
         }
-        match field.null {
-            Some(flag) => {
-                let valid = bits_where(view.word(flag.word, scratch), flag.bit, 0);
-                self.nulls.append_buffer(&NullBuffer::new(valid));
-            }
+        let valid = field.null.map(|flag| bits_where(view.word(flag.word, scratch), flag.bit, 0));
+        match NullBuffer::union(valid.map(NullBuffer::new).as_ref(), present) {
+            Some(nulls) => self.nulls.append_buffer(&nulls),
             None => self.nulls.append_n_non_nulls(view.rows()),
         }
         Ok(())
