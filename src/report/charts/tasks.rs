@@ -113,6 +113,8 @@ fn spans(cell: &Cell, tips: usize) -> Vec<Span> {
         end: task.start + task.seconds,
         paint: match task.stage.kind {
             StageKind::Join => Paint::Solid(look(cell).colour),
+            // On Spark these tasks only collect the rows, and the driver builds the table.
+            StageKind::Broadcast if cell.run.engine == "native" => TABLE_BUILD,
             _ => OTHER_TASK,
         },
         tip: (rank < tips).then(|| details(task)),

@@ -102,8 +102,8 @@ pub fn scaling(cells: &[&Cell], results: &Results) -> Figure {
         let first = series[0][0].cell;
         Panel::new(&first.workload, engine_name(&first.run.engine), plot)
     });
-    let subtitle =
-        "Each strategy's speed, relative to its own on the fewest cores; higher is better.";
+    let subtitle = "Each strategy's speed, relative to its own on the fewest cores; higher is better. Where \
+         partitions grow with the cores, smaller tasks can carry it past the ideal.";
     Figure {
         legend: [looks.legend(), vec![(Key::Guide, "ideal".to_owned())]].concat(),
         panels: panels.collect(),

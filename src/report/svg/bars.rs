@@ -43,10 +43,24 @@ pub struct Link {
 
 impl Plot for Bars {
     fn draw(&self, canvas: &mut Canvas, slot: Slot) -> f64 {
+        self.draw_spaced(canvas, slot, self.label_height(slot))
+    }
+}
+
+impl Bars {
+    /// What the longest label takes beyond one line.
+    fn label_height(&self, slot: Slot) -> f64 {
+        let lines = self.0.iter().map(|bar| bar.label_lines(slot).len().saturating_sub(1));
+        lines.max().unwrap_or(0) as f64 * LABEL.line_height()
+    }
+
+    fn draw_spaced(&self, canvas: &mut Canvas, slot: Slot, label_height: f64) -> f64 {
         let longest = largest(self.0.iter().map(Bar::extent));
         let values = largest(self.0.iter().map(|bar| STRONG.width(&bar.value)));
         let scale = Scale::new((0.0, longest), (slot.left, slot.right - values - 6.0));
-        self.0.iter().fold(slot.top, |top, bar| bar.draw(canvas, slot.at(top), scale))
+        self.0
+            .iter()
+            .fold(slot.top, |top, bar| bar.draw(canvas, slot.at(top + label_height), scale))
     }
 }
 
@@ -56,14 +70,18 @@ impl Bar {
         self.interval.map_or(length, |(_, high)| high.max(length))
     }
 
+    fn label_lines(&self, slot: Slot) -> Vec<String> {
+        LABEL.wrap(&self.label, slot.width() - 15.0)
+    }
+
+    /// A label of several lines grows upwards.
     fn draw(&self, canvas: &mut Canvas, slot: Slot, scale: Scale) -> f64 {
         let baseline = slot.top + 12.0;
         canvas.marker((slot.left + 5.0, baseline - 4.0), self.look);
-        canvas.text(
-            (slot.left + 15.0, baseline),
-            LABEL,
-            &LABEL.fit(&self.label, slot.width() - 15.0),
-        );
+        for (above, line) in self.label_lines(slot).iter().rev().enumerate().rev() {
+            let y = baseline - above as f64 * LABEL.line_height();
+            canvas.text((slot.left + 15.0, y), LABEL, line);
+        }
 
         let top = baseline + 5.0;
         let mut start = 0.0;
@@ -90,14 +108,17 @@ impl Plot for LinkedBars {
         let slots = [first, Slot { left: first.right + gap, ..slot }];
         let headings = slots.iter().zip(&self.headings);
         let top = 4.0 + largest(headings.map(|(&slot, text)| canvas.paragraph(slot, NOTE, text)));
+        let labels = largest(self.sides.iter().map(|bars| bars.label_height(first)));
         for link in &self.links {
-            let [from, to] = link.rows.map(|row| top + 8.0 + row as f64 * ROW_PITCH);
+            let [from, to] =
+                link.rows.map(|row| top + labels + 8.0 + row as f64 * (ROW_PITCH + labels));
             let line = canvas.line([(slots[0].right + 5.0, from), (slots[1].left - 5.0, to)]);
             match link.emphasised {
                 true => line.class("series").set("stroke", link.look.colour),
                 false => line.class("axis"),
             };
         }
-        largest(slots.iter().zip(&self.sides).map(|(slot, bars)| bars.draw(canvas, slot.at(top))))
+        let sides = slots.iter().zip(&self.sides);
+        largest(sides.map(|(slot, bars)| bars.draw_spaced(canvas, slot.at(top), labels)))
     }
 }
