@@ -13,6 +13,8 @@ from .workloads import FULL_ROWS, Fields, Scenarios
 
 SHUFFLED = ["shuffle-hash", "sort-merge"]
 REPETITIONS = 3
+# These cells differ by little, and share their tables, so more turns are needed and cheap.
+SWEEP_REPETITIONS = 11
 # A key and a carried long.
 INPUT_ROW_BYTES = 16
 INTEGER_PATTERNS: dict[str, Fields] = {
@@ -91,7 +93,7 @@ class Scaling:
 
     def sweep(self, grid: str, strategies: list[str], **axes: Any) -> list[Run]:
         with TemporaryDirectory() as charts:
-            axes |= {"strategy": strategies, "repeat": REPETITIONS}
+            axes |= {"strategy": strategies, "repeat": SWEEP_REPETITIONS}
             process = self.joinlab("sweep", self.uniform, json=True, out=charts, **axes)
         return self.recorded(grid, process.runs)
 
