@@ -50,7 +50,7 @@ pub struct Run {
     pub seconds: Vec<f64>,
     /// A remedy's work ahead of the join: finding hot keys, or bucketing.
     pub preparation_seconds: Option<f64>,
-    /// The most memory held at once beyond the input.
+    /// The most memory held at once, without the input or materialised output.
     pub peak_memory_bytes: u64,
     /// What a reader should know, such as why AQE did not act.
     pub notes: Vec<String>,

@@ -247,9 +247,12 @@ impl Evaluator {
     fn strings(&mut self, operand: &Operand<Vec<u8>>, pairs: Sides<View>) -> Result<Strings> {
         let mut strings = Strings::with_capacity(self.keep.len(), 0);
         match operand {
-            Operand::Column(column) => {
-                pairs[column.side].strings(column.field, &mut self.scratch.left, &mut strings)?
-            }
+            Operand::Column(column) => pairs[column.side].strings(
+                column.field,
+                None,
+                &mut self.scratch.left,
+                &mut strings,
+            )?,
             Operand::Literal(value) => {
                 strings.data = value.repeat(self.keep.len());
                 strings

@@ -66,7 +66,7 @@ impl ColumnBuilder {
                     _ => narrow(words, bytes, |word| i128::from(word as i64)),
                 }
             }
-            Values::Strings(strings) => view.strings(field, scratch, strings)?,
+            Values::Strings(strings) => view.strings(field, present, scratch, strings)?,
         }
         let valid = field.null.map(|flag| bits_where(view.word(flag.word, scratch), flag.bit, 0));
         match NullBuffer::union(valid.map(NullBuffer::new).as_ref(), present) {

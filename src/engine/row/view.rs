@@ -1,6 +1,7 @@
 //! Reading fields of the rows that a join has picked.
 
 use anyhow::Result;
+use arrow_buffer::NullBuffer;
 
 use super::{Codec, Field};
 use crate::kernel::gather::{Pick, Source, gather};
@@ -72,14 +73,23 @@ impl<'a> View<'a> {
         columns.map(|(column, word)| gather(self.source, word, self.pick, column)).collect()
     }
 
-    /// Appends the values of a string field to `out`.
-    pub fn strings(self, field: Field, scratch: &'a mut Scratch, out: &mut Strings) -> Result<()> {
+    /// Appends the values of a string field to `out`. Rows that `present` leaves out get any short one.
+    pub fn strings(
+        self,
+        field: Field,
+        present: Option<&NullBuffer>,
+        scratch: &'a mut Scratch,
+        out: &mut Strings,
+    ) -> Result<()> {
         let columns = self.words(field.word, field.codec.words(), scratch);
         if field.codec != Codec::Heap {
             text::decode(&columns, out);
             return Ok(());
         }
-        columns[0].iter().try_for_each(|&reference| out.push(Heap::load(self.heaps, reference)))
+        columns[0].iter().enumerate().try_for_each(|(row, &reference)| {
+            let is_absent = present.is_some_and(|present| present.is_null(row));
+            out.push(if is_absent { &[] } else { Heap::load(self.heaps, reference) })
+        })
     }
 }
 

@@ -156,3 +156,15 @@ fn skew_in_the_smaller_table_is_mended_there() {
         );
     }
 }
+
+#[test]
+fn unmatched_rows_carry_no_copy_of_a_long_string() {
+    let workspace = Workspace::new();
+    let keys = String::from_iter((0..1024).map(|key| format!("{key}\n")));
+    workspace.write("l.csv", format!("k\n{keys}"));
+    // A copy for each row would be more than one array can hold.
+    workspace.write("r.csv", format!("k,text\n0,{}\n", "x".repeat(2_200_000)));
+    let join = "--left l.csv --right r.csv --on k --how left --strategy broadcast --partitions 1";
+    let run = &workspace.results(&format!("run {join} --materialise --repeat 1")).runs[0];
+    assert_eq!((run.output_rows, run.checked), (1024, true));
+}
