@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow_array::*;
 use arrow_schema::DataType;
 use joinlab::kernel::checksum::scramble;
+use strum::VariantArray;
 
 /// A column's type, and how its values are spread.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, VariantArray)]
 pub enum Kind {
     Boolean,
     Byte,
@@ -30,29 +31,6 @@ pub enum Kind {
     UnevenText,
     Binary,
 }
-
-pub const KINDS: &[Kind] = {
-    use Kind::*;
-    &[
-        Boolean,
-        Byte,
-        Short,
-        Int,
-        DenseLong,
-        ScatteredLong,
-        Widened,
-        Float,
-        Double,
-        Date,
-        Timestamp,
-        Decimal,
-        WideDecimal,
-        ShortText,
-        PrefixedText,
-        UnevenText,
-        Binary,
-    ]
-};
 
 impl Kind {
     /// Different ids below this stand for different values.

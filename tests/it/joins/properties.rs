@@ -19,7 +19,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use strum::VariantArray;
 
 use super::Join;
-use super::columns::{KINDS, Kind};
+use super::columns::Kind;
 
 const JOIN_TYPES: [JoinType; 7] = {
     use JoinType::*;
@@ -65,8 +65,8 @@ prop_compose! {
 prop_compose! {
     fn case()(
         how in select(&JOIN_TYPES[..]),
-        keys in prop_oneof![6 => vec(select(KINDS), 1), 3 => vec(select(KINDS), 2..4), 1 => Just(vec![])],
-        payloads in vec(select(KINDS), 0..4),
+        keys in prop_oneof![6 => vec(select(Kind::VARIANTS), 1), 3 => vec(select(Kind::VARIANTS), 2..4), 1 => Just(vec![])],
+        payloads in vec(select(Kind::VARIANTS), 0..4),
         (rows, distinct_keys) in sizes(),
         null_share in select(&[0.0, 0.0, 0.0, 0.1, 0.4, 1.0][..]),
         has_condition in proptest::bool::weighted(0.3),
